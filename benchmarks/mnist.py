@@ -1,7 +1,8 @@
 """Certificates on MNIST beside the published ones: python benchmarks/mnist.py FILE [CASE ...]
 
 FILE is an .npz file or a folder of IDX files, with the test images. Each saved network is loaded
-again and scored on those, and each kl bound is worked out a second time with SciPy.
+again and scored on those, and each kl bound is worked out a second time with SciPy. For other
+images, such as Fashion-MNIST, --other-images leaves out MNIST's published bounds and targets.
 """
 
 import argparse
@@ -43,16 +44,18 @@ def inverse(q: float, budget: float) -> float:
 
 def recomputed(certificate: dict[str, Any]) -> float:
     q, n, details = certificate["empirical"], certificate["n"], certificate["details"]
-    costs = [math.log(details["tries"] / share) for share in certificate["ledger"].values()]
+    tuning = math.log(details["tries"]) + details.get("settings_bits", 0) * math.log(2)
+    costs = [tuning - math.log(share) for share in certificate["ledger"].values()]
     if certificate["theorem"] == "occam":
         return inverse(q, (details["kl"] + costs[0]) / n)
     q = inverse(q, costs[1] / details["draws"])
     return inverse(q, (details["kl"] + costs[0] + math.log(2 * math.sqrt(n))) / n)
 
 
-def run(case: str, file: Path, device: str) -> list[str]:
+def run(case: str, file: Path, device: str, other_images: bool) -> list[str]:
     """Prints the case's rows, and returns what is wrong with them."""
     scenario, changes, published, target = CASES[case]
+    target = 1.0 if other_images else target
     document = Document.read(SCENARIOS / f"{scenario}.toml").override(changes)
     document.assign("data.file", file, "FILE")
     test = read_images(file).test
@@ -70,7 +73,8 @@ def run(case: str, file: Path, device: str) -> list[str]:
         row += f" {c['test_risk']:7.4f} {c['n']:6} {c['delta']:7.4f}"
         if c is first:
             size = c["details"].get("bits", 0) // 8 or "-"
-            row += f" {c['details']['kl']:7.1f} {size:>5} {published:9} {cpu:6.0f} {wall:6.0f}"
+            row += f" {c['details']['kl']:7.1f} {size:>5} {c['details'].get('settings_bits', 0):8}"
+            row += f" {'-' if other_images else published:>9} {cpu:6.0f} {wall:6.0f}"
         print(row, flush=True)
     noise = 5 * math.sqrt(2 * max(reloaded, 1e-3) / len(test[1]))
     faults = {
@@ -90,16 +94,18 @@ def main() -> None:
     parser.add_argument("cases", nargs="*", metavar="CASE", help=f"from {', '.join(CASES)}")
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--device", default="cpu")
+    parser.add_argument("--other-images", action="store_true")
     arguments = parser.parse_args()
     if unknown := set(arguments.cases) - CASES.keys():
         parser.error(f"there is no case {unknown.pop()}; choose from {', '.join(CASES)}")
     torch.set_num_threads(arguments.threads)
     print(
         f"{'case':18} {'bound':>7} {'empirical':>9} {'test':>7} {'n':>6} {'delta':>7} {'KL':>7}"
-        f" {'bytes':>5} {'published':>9} {'CPU s':>6} {'wall s':>6}"
+        f" {'bytes':>5} {'settings':>8} {'published':>9} {'CPU s':>6} {'wall s':>6}"
     )
     file, cases = arguments.file.absolute(), arguments.cases or CASES
-    if faults := [fault for case in cases for fault in run(case, file, arguments.device)]:
+    device, other_images = arguments.device, arguments.other_images
+    if faults := [fault for case in cases for fault in run(case, file, device, other_images)]:
         sys.exit("\n".join(faults))
 
 

@@ -28,6 +28,7 @@ from olsim.certify.neural.settings import (
     TopLevel,
     table,
 )
+from olsim.certify.neural.tuning import settings_code
 from olsim.certify.saved import refuse_changes
 from olsim.engine.description import versions
 from olsim.errors import InputError
@@ -46,8 +47,8 @@ _SOURCES = {
 }
 _SECOND_TRY = (
     "The saved run already has certificates, so this is a second try. On the same rows, a model, "
-    "prior or seed chosen from its results voids the new ones. To keep the best of K runs, list "
-    "them beforehand and set certify.tries = K in each."
+    "prior or seed chosen from its results voids the new ones. Set certify.tuned = true in every "
+    "run to pay for any choice of settings, or list K runs beforehand and set certify.tries = K."
 )
 
 
@@ -71,13 +72,16 @@ def certify_document(
             table(Confidence, "certify", top.certify),
             top.seed,
         )
+        bits = len(settings_code(data, model, plan)) if plan.confidence.tuned else 0
         sample, test, hashes = _read(document, data, plan)
         inputs = [{"kind": "data", "source": k, "sha256": v} for k, v in hashes.items()]
         if saved is not None:
             known = {entry["source"] for entry in saved.info["inputs"]}
             refuse_changes(saved.info["inputs"], [e for e in inputs if e["source"] in known])
         blueprint = Blueprint(model, image_shape(tuple(sample.inputs.shape[1:])))
-        job = Job(blueprint.body(), sample, test, plan, place, Progress(), blueprint)
+        job = Job(
+            blueprint.body(), sample, test, plan, place, Progress(), blueprint, settings_bits=bits
+        )
     folder = claim_folder()
     with document.locating(), plain_modes(place):
         certified = job.run()
@@ -99,7 +103,7 @@ def certify_document(
         "notes": [f"{len(sample):,} examples, and {len(test) if test else 0:,} to test on."],
         "warnings": [
             *certified.warnings,
-            *[_SECOND_TRY] * _tries_again(saved, document, place),
+            *[_SECOND_TRY] * _tries_again(saved, document, plan, place),
         ],
         "pairings": [],
         "certificates": _records(certified, plan),
@@ -107,10 +111,19 @@ def certify_document(
     return Results(info, Batch.of([]))
 
 
-def _tries_again(saved: Results | None, document: Document, place: torch.device) -> bool:
-    """Another device draws other numbers, as another seed would."""
-    earlier = [] if saved is None else saved.info["certificates"]
-    return any(document.overridden or each["device"] != place.type for each in earlier)
+def _tries_again(
+    saved: Results | None, document: Document, plan: Plan, place: torch.device
+) -> bool:
+    """Another device draws other numbers, as another seed would. `tuned` pays only for settings."""
+
+    def paid(earlier: dict[str, Any]) -> bool:
+        both = plan.confidence.tuned and "settings_bits" in earlier["details"]
+        return both and earlier["delta"] == plan.confidence.delta
+
+    return any(
+        (document.overridden and not paid(earlier)) or earlier["device"] != place.type
+        for earlier in ([] if saved is None else saved.info["certificates"])
+    )
 
 
 def _resolved(document: Document) -> dict[str, Any]:

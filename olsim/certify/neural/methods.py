@@ -41,7 +41,10 @@ class CertifiedNetwork:
 
 @dataclass
 class Job:
-    """Making one checks the input, and `run` does the work. `seen` are rows that the module saw."""
+    """Making one checks the input, and `run` does the work.
+
+    `seen` are rows that the module saw. `settings_bits` is the length of tuned settings' code.
+    """
 
     module: nn.Module
     sample: Sample
@@ -51,6 +54,7 @@ class Job:
     progress: Progress
     blueprint: Blueprint | None = None
     seen: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
+    settings_bits: int = 0
 
     def __post_init__(self) -> None:
         self.network = Network(self.module, self.device, pretrained=self.plan.pretrained)
@@ -117,6 +121,7 @@ class Job:
             passes=plan.confidence.passes,
             device=self.device.type,
             assumptions=self._assumptions(),
+            settings_bits=self.settings_bits,
         )
         certificate, predictor = (self._compressed if plan.compressed else self._gibbs)(
             held, writer
@@ -201,7 +206,13 @@ class Job:
         found = ["The examples are i.i.d., and new ones come from the same distribution."]
         if self.repeats:
             found.append(f"The {self.repeats:,} examples that repeat an earlier one are no copies.")
-        if not (plan.compressed and self.blueprint):
+        if self.settings_bits:
+            found.append(
+                "The settings and the seed may be tuned on the certified examples: the bound pays "
+                f"for their code of {self.settings_bits} bits. Delta, any preprocessing and "
+                "olsim's own program were fixed without those examples."
+            )
+        elif not (plan.compressed and self.blueprint):
             chosen = (
                 "were chosen without the certified examples"
                 if tries == 1

@@ -14,6 +14,7 @@ Count = Annotated[int, Field(ge=1, le=10**6)]
 Width = Annotated[int, Field(ge=1, le=2**14)]
 Scale = Annotated[float, Field(ge=1e-6, le=100)]
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
+PriorKind = Literal["learnt", "data-free", "recursive", "given"]
 Table = TypeVar("Table")
 
 
@@ -50,7 +51,7 @@ class Model:
 
 @dataclass(frozen=True, kw_only=True)
 class Prior:
-    kind: Literal["learnt", "data-free", "recursive", "given"] | None = None
+    kind: PriorKind | None = None
     std: Scale | None = None
     share: Annotated[float, Field(gt=0, lt=1)] = 0.5
     epochs: Count | None = None
@@ -71,6 +72,7 @@ class Posterior:
 class Confidence:
     delta: Annotated[float, Field(ge=1e-30, lt=1)] = 0.05
     tries: Annotated[int, Field(ge=1, le=10**15)] = 1
+    tuned: bool = False
     passes: Count = 5
     test: DataSource = None
 
@@ -124,8 +126,8 @@ class Plan:
         return self.posterior.kind == "compressed"
 
     @property
-    def prior_kind(self) -> str:
-        untrained = "data-free" if self.compressed else "learnt"
+    def prior_kind(self) -> PriorKind:
+        untrained: PriorKind = "data-free" if self.compressed else "learnt"
         return self.prior.kind or ("given" if self.pretrained else untrained)
 
     @property

@@ -29,7 +29,10 @@ class Stage:
 
 @dataclass(frozen=True)
 class Writer:
-    """`delta` is split among the run's one or two `certificates`, and again among the `tries`."""
+    """`delta` is split among the run's one or two `certificates`, and again among the `tries`.
+
+    Tuned settings, whose code has `settings_bits`, get 2^-bits of that.
+    """
 
     network: str
     delta: float
@@ -38,6 +41,7 @@ class Writer:
     device: str
     assumptions: Sequence[str]
     certificates: int = 1
+    settings_bits: int = 0
 
     @property
     def share(self) -> float:
@@ -115,7 +119,7 @@ class Writer:
         return [at_least_zero, int(errors.sum()), int(errors[~earlier].sum())]
 
     def _each(self, delta: float) -> float:
-        return bounds.split_delta(delta, self.tries)
+        return math.ldexp(bounds.split_delta(delta, self.tries), -self.settings_bits)
 
     def _certificate(
         self,
@@ -129,6 +133,10 @@ class Writer:
         """`totals` are running sums of the terms, so the last is the bound."""
         sums = list(totals.values())
         among = f", shared by {self.tries:,} tries" if self.tries > 1 else ""
+        details = {**details, "tries": self.tries}
+        if self.settings_bits:
+            among += f", shared by all settings, of which these get 2^-{self.settings_bits}"
+            details["settings_bits"] = self.settings_bits
         ledger = {name + among: share for name, share in ledger.items()}
         if self.certificates > 1:
             ledger["the run's other certificate"] = self.delta - self.share
@@ -146,5 +154,5 @@ class Writer:
             test_risk=test_risk,
             device=self.device,
             terms=dict(zip(totals, np.diff(sums, prepend=0.0).tolist(), strict=True)),
-            details={**details, "tries": self.tries},
+            details=details,
         )
