@@ -11,11 +11,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from olsim.engine.description import versions
-from olsim.engine.plan import Plan, Send, Task, Terms
+from olsim.engine.installed import Installed
+from olsim.engine.plan import Plan, Send, Task
 from olsim.engine.processes import Pool
 from olsim.errors import InputError
-from olsim.scenario import Document, Scenario
+from olsim.scenario import Document, Pairing, Scenario
 
 try:
     import distributed
@@ -32,13 +32,13 @@ _BUILDING = threading.Lock()
 class _Job(distributed.WorkerPlugin):
     """The scenario and its files, which Dask gives once to each worker, present or future."""
 
-    def __init__(self, scenario: Scenario, terms: Terms) -> None:
+    def __init__(self, scenario: Scenario, plan: Plan) -> None:
         document = scenario.document
         self.name = f"olsim-{uuid.uuid4().hex}"
-        self.data, self.resolved, self.terms = document.data, dict(document.resolved), terms
+        self.data, self.resolved, self.terms = document.data, dict(document.resolved), plan.terms
         paths = {*self.resolved.values(), *scenario.catalogue.files}
         self.files = {str(path): path.read_bytes() for path in paths if path.is_file()}
-        self.versions = versions()
+        self.installed = Installed.for_run(plan.pairings)
         self._plan: Plan | None = None
 
     def setup(self, worker: Any) -> None:
@@ -57,24 +57,37 @@ class _Job(distributed.WorkerPlugin):
     def plan(self) -> Plan:
         with _BUILDING:
             if self._plan is None:
-                for name, version in versions().items():
-                    if name != "python" and version != self.versions[name]:
-                        raise InputError(f"it has {name} {version}, not {self.versions[name]}.")
+                self._check_installed([])  # Another olsim may not even read the scenario.
                 if self.terms.compiled:  # Once, rather than in each forked process.
                     importlib.import_module("olsim.compiler.cache")
                 document = Document(self.data)
                 document.resolved = {
                     given: self._here(path) for given, path in self.resolved.items()
                 }
-                self._plan = Plan(Scenario(document, apart=True).pairings, self.terms)
+                pairings = Scenario(document, apart=True).pairings
+                self._check_installed(pairings)
+                self._plan = Plan(pairings, self.terms)
             return self._plan
+
+    def _check_installed(self, pairings: list[Pairing]) -> None:
+        if difference := next(Installed.for_run(pairings).differences(self.installed), None):
+            raise InputError(
+                f"{difference} Install the same versions on every machine, restart the workers, "
+                "and go on with --resume."
+            )
 
 
 def _play_there(name: str, numbers: list[int]) -> tuple[list[Any], float]:
     """On a worker. Checkpoints and events go through the scheduler, as they must outlive it."""
     worker, client = distributed.get_worker(), distributed.get_client()
     job, task = worker.plugins[name], worker.state.tasks[worker.get_current_task()]
-    queue, plan = distributed.Queue(name, client), job.plan()
+    try:
+        plan = job.plan()
+    except InputError as error:
+        message = f"The worker at {worker.address} cannot play this scenario. {error}"
+        raise InputError(message) from None
+    queue = distributed.Queue(name, client)
+    queue.close()  # It lasts while the run holds it, so a lost worker cannot keep it alive.
     finished: list[Any] = []
     events: list[Any] = []
     began = told = time.monotonic()
@@ -125,7 +138,7 @@ class Cluster:
 
     def __init__(self, scenario: Scenario, plan: Plan, send: Send, client: Any) -> None:
         self._plan, self._send, self._client = plan, send, client
-        self._job = _Job(scenario, plan.terms)
+        self._job = _Job(scenario, plan)
         self._left: set[int] = set()
         self._seconds: dict[int, float] = {}
         self._losses: collections.Counter[int] = collections.Counter()
@@ -140,7 +153,8 @@ class Cluster:
         try:
             client.set_metadata(name, {str(t.number): t.checkpoint for t in tasks if t.checkpoint})
             client.register_plugin(self._job)
-            self._play(client, distributed.Queue(name, client))
+            with contextlib.closing(distributed.Queue(name, client)) as queue:
+                self._play(client, queue)
         except (OSError, ImportError, distributed.client.FutureCancelledError) as error:
             raise InputError(
                 f"The cluster failed ({type(error).__name__}: {error}). Go on with --resume, "
@@ -191,8 +205,6 @@ class Cluster:
     def _collect(self, future: Any, numbers: list[int]) -> None:
         try:
             messages, seconds = future.result()
-        except InputError as error:
-            raise InputError(f"A worker cannot play this scenario: {error}") from None
         except distributed.KilledWorker:
             self._losses.update(numbers)
             if self._losses[numbers[0]] >= _MOST_LOSSES:

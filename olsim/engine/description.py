@@ -12,6 +12,7 @@ from olsim.roles.copies import plugins_within
 from olsim.scenario.builder import described
 
 if TYPE_CHECKING:
+    from olsim.roles.plugin import Plugin
     from olsim.scenario import Entry, Pairing, Scenario
 
 
@@ -39,11 +40,15 @@ def describe_run(
     }
 
 
-def _code_of(pairings: list["Pairing"]) -> dict[str, str]:
-    """A hash of each plugin class in play, installed or from a notebook, with all it inherits."""
+def classes_in(pairings: list["Pairing"]) -> set[type["Plugin"]]:
     entries = {entry for pairing in pairings for entry in (pairing.learner, pairing.adversary)}
     plugins = [entry.plugin for entry in entries] + [p.setting.rules for p in pairings]
-    classes = {type(part) for plugin in plugins for part in plugins_within(plugin)}
+    return {type(part) for plugin in plugins for part in plugins_within(plugin)}
+
+
+def _code_of(pairings: list["Pairing"]) -> dict[str, str]:
+    """A hash of each plugin class in play, installed or from a notebook, with all it inherits."""
+    classes = classes_in(pairings)
     named = {
         f"{cls.role} {getattr(cls, 'kind', cls.__name__)} ({cls.__name__})": cls for cls in classes
     }

@@ -1,6 +1,8 @@
 """A certificate means the same on a GPU as on the CPU, whatever torch's global settings are."""
 
 import copy
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -129,6 +131,55 @@ def test_a_precision_set_in_the_newer_way_is_put_back(digits, device):
         assert torch.backends.cuda.matmul.fp32_precision == "tf32"
     finally:
         torch.set_float32_matmul_precision("highest")
+
+
+PRECISIONS = """
+import os
+import torch
+from olsim.certify.neural.modes import plain_modes
+
+b = torch.backends
+OPERATIONS = [b.cuda.matmul, b.cudnn.conv, b.mkldnn.matmul, b.mkldnn.conv]
+
+def state():
+    found = [owner.fp32_precision for owner in (b, b.cudnn, b.cudnn.rnn, *OPERATIONS)]
+    for older in (torch.get_float32_matmul_precision, lambda: b.cuda.matmul.allow_tf32):
+        try:
+            found.append(older())
+        except RuntimeError:
+            found.append("mixed")
+    return found
+
+for setting in {settings}:
+    for used in (False, True):
+        if os.fork() == 0:
+            exec(setting)
+            if used:
+                with plain_modes(torch.device("cpu")):
+                    assert all(each.fp32_precision == "ieee" for each in OPERATIONS)
+            states = [state()]
+            for b.fp32_precision in ("ieee", "tf32"):
+                states.append(state())
+            print(states, flush=True)
+            os._exit(0)
+        os.wait()
+"""
+
+
+@pytest.mark.skipif(not hasattr(torch.backends, "fp32_precision"), reason="torch is too old")
+def test_later_changes_of_precision_act_as_if_olsim_had_never_run():
+    settings = [
+        "pass",
+        "b.fp32_precision = 'tf32'",
+        "b.cudnn.fp32_precision = 'tf32'",
+        "b.cudnn.allow_tf32 = False",
+        "b.cuda.matmul.allow_tf32 = True",
+        "torch.set_float32_matmul_precision('high'); b.mkldnn.matmul.fp32_precision = 'bf16'",
+    ]
+    call = [sys.executable, "-c", PRECISIONS.format(settings=settings)]
+    lines = subprocess.run(call, capture_output=True, text=True, check=True).stdout.splitlines()
+    assert len(lines) == 2 * len(settings)
+    assert lines[1::2] == lines[::2]
 
 
 @gpu

@@ -1,10 +1,12 @@
 """Local workers and a real Dask cluster give the numbers of one process."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -161,6 +163,70 @@ def test_a_bad_scheduler_leaves_no_folder(scheduler, tmp_path):
     assert not (tmp_path / "run").exists()
 
 
+def queues_left(client):
+    """A release travels on its own, so it gets a moment to arrive."""
+    for _ in range(100):
+        left = client.run_on_scheduler(
+            lambda dask_scheduler: list(dask_scheduler.extensions["queues"].queues)
+        )
+        if not left:
+            break
+        time.sleep(0.05)
+    return left
+
+
+STEADY = """
+import numpy as np
+import olsim
+import steady_helper
+
+class Steady(olsim.ExpertsLearner):
+    kind = "steady"
+
+    def predict(self):
+        return np.array([{first}, steady_helper.SECOND])
+
+    def update(self, losses):
+        pass
+"""
+
+
+def test_a_worker_with_another_version_of_a_plugin_is_refused(cluster, write):
+    import distributed
+
+    def install(folder, version="2.0", first=0.75, second=0.25):
+        write(f"{folder}/steady.dist-info/METADATA", f"Name: olsim-steady\nVersion: {version}\n")
+        write(f"{folder}/steady.dist-info/entry_points.txt", "[olsim]\nsteady = steady\n")
+        write(f"{folder}/steady.py", STEADY.format(first=first))
+        write(f"{folder}/steady_helper.py", f"SECOND = {second}\n")
+
+    def play(**theirs):
+        for folder in ("one", "two"):  # A worker imports from its own folder.
+            install(folder, **theirs)
+        call = [sys.executable, "-m", "olsim", "play", "../s.toml", "--no-compile"]
+        call += ["--scheduler", cluster[0]]
+        done = subprocess.run(call, cwd="here", capture_output=True, text=True)
+        return done.returncode, " ".join(done.stderr.split())
+
+    install("here")
+    write(
+        "s.toml",
+        'rounds = 9\ngame = { kind = "experts", experts = 2 }\n'
+        'learner = ["steady"]\nadversary = ["bernoulli"]\n',
+    )
+    assert play() == (0, "")
+    status, said = play(version="1.0")
+    assert status == 2
+    assert re.search(r"worker at tcp://127.0.0.1:\d+ .* It has olsim-steady 1.0, not 2.0", said)
+    assert "another version of steady_helper.py" in play(second=0.5)[1]
+    # Both sides now have the new file, but a worker that has played still holds the old class.
+    with distributed.Client(cluster[0], set_as_default=False) as client:
+        client.run(exec, "import steady")
+        install("here", first=0.7500000001)
+        assert "other code or constants for the plugin steady.Steady" in play(first=0.7500000001)[1]
+        assert queues_left(client) == []
+
+
 def test_a_dask_cluster_that_loses_a_worker(cluster, write, command):
     import distributed
 
@@ -189,5 +255,6 @@ def test_a_dask_cluster_that_loses_a_worker(cluster, write, command):
         saboteur = Saboteur(workers[0])
         results = olsim.play(scenario, compiled=False, scheduler=client, observers=[saboteur])
         assert client.status == "running"
+        assert queues_left(client) == []
     assert not Path("project").exists()
     assert_same(results, alone)

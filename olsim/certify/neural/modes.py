@@ -27,19 +27,26 @@ def plain_modes(device: torch.device) -> Iterator[None]:
 def _whole_float32() -> Iterator[None]:
     """By default, a GPU's convolutions round their inputs to three digits (TF32)."""
     backends: Any = torch.backends
-    try:
-        precision = torch.get_float32_matmul_precision()
-    except RuntimeError:  # the caller has used the newer settings, which leave this one alone
-        precision = "highest"
     with contextlib.ExitStack() as stack:
+
+        def use(precision: str, *owners: Any) -> None:
+            for owner in owners:
+                if owner.fp32_precision != precision:
+                    stack.enter_context(_setting(owner, "fp32_precision", precision))
+
         if hasattr(backends, "fp32_precision"):  # from torch 2.9
-            cpu, cuda = backends.mkldnn, backends.cuda
-            for operation in (cpu.matmul, cpu.conv, cuda.matmul, backends.cudnn.conv):
-                stack.enter_context(_setting(operation, "fp32_precision", "ieee"))
+            # An operation that inherits its precision reports its parent's, and writing that back
+            # would end the inheritance. So the parents are changed first.
+            matmuls = backends.mkldnn.matmul, backends.cuda.matmul
+            use("none", backends, backends.cudnn)
+            for matmul in matmuls:  # These are always put back, as the older setting writes them.
+                stack.enter_context(_setting(matmul, "fp32_precision", "ieee"))
+            use("ieee", backends, backends.mkldnn.conv, backends.cudnn.conv)
         else:
             stack.enter_context(_setting(backends.cudnn, "allow_tf32", False))
-        stack.callback(torch.set_float32_matmul_precision, precision)
-        torch.set_float32_matmul_precision("highest")
+        if (precision := torch.get_float32_matmul_precision()) != "highest":
+            stack.callback(torch.set_float32_matmul_precision, precision)
+            torch.set_float32_matmul_precision("highest")
         yield
 
 
