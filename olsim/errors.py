@@ -8,6 +8,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 Key = tuple[str | int, ...]
+# Ends any advice that a user could follow by looking at the rows that are to be certified.
+BEFOREHAND = (
+    "For a certificate, choose any limit or rate from what was known beforehand: "
+    "one that is read off the rows voids it."
+)
 
 
 class InputError(ValueError):

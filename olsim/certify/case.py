@@ -9,6 +9,7 @@ import numpy as np
 
 from olsim.certify.arrays import Arrays
 from olsim.certify.criteria import Criterion
+from olsim.certify.duplicates import Duplicates
 from olsim.certify.predictor import Linear, Predictor
 from olsim.certify.problem import Problem
 from olsim.certify.replayed import Replayed
@@ -44,6 +45,7 @@ class Case:
     problem: Problem
     record: dict[str, Any]
     sample: Sample
+    test: Sample | None
     arrays: Arrays
     recipe: dict[str, Any]
     compiled: bool
@@ -56,6 +58,43 @@ class Case:
     @property
     def learner(self) -> str:
         return f"'{self.problem.pairing.learner.name}'"
+
+    @property
+    def _inputs(self) -> dict[str, Any]:
+        """What each of its predictors takes."""
+        problem = self.problem
+        named = {"columns": problem.columns, "intercept": problem.intercept}
+        return {"shape": problem.shape, "width": self.sample.width, **named}
+
+    def first(self, count: int, noun: str) -> str:
+        """Such as "the 5,000 rows", or "the first 1,250 of 5,000 rows"."""
+        total = self.sample.size
+        return f"the {f'first {count:,} of ' * (count < total)}{total:,} {noun}"
+
+    def iterate(self, t: int) -> str:
+        """Words for the learner's iterate after t rows."""
+        played_in = self.trajectory.round_of(t)
+        if played_in > self.sample.size:
+            return f"the final weights of {self.learner} after {t:,} rounds"
+        return f"the iterate of {self.learner} in round {played_in:,}"
+
+    def mean_iterate(self, count: int) -> str:
+        return f"the average of {self.first(count, 'iterates')} of {self.learner}"
+
+    def minimiser(self, size: int) -> str:
+        penalty = f"lambda = {self.problem.options.lambda_:g}"
+        return f"the regularised logistic minimiser at {penalty} on {self.first(size, 'rows')}"
+
+    def duplicates(self, size: int) -> Duplicates | None:
+        """Among the first rows of a file. A generator declares that its rows are independent."""
+        if self.problem.pairing.supply.dataset is None:
+            return None
+        test = None if self.test is None else self.test.hashes
+        declared, chance = self.problem.options.duplicates, self.sample.chance_of_a_match
+        return self.kept(
+            ("duplicates", size),
+            lambda: Duplicates.among(self.sample.hashes[:size], test, "rows", declared, chance),
+        )
 
     def kept(self, key: Any, make: Callable[[], T]) -> T:
         """Work that several methods share."""
@@ -74,8 +113,7 @@ class Case:
     ) -> Linear:
         return Linear(
             description=description,
-            shape=self.problem.shape,
-            width=self.sample.width,
+            **self._inputs,
             weights=np.atleast_2d(weights),
             chances=np.asarray(chances, float),
             sigma=float(sigma),
@@ -85,8 +123,7 @@ class Case:
         tallies = {key: self.record[key] for key in ("loss", "mistakes")}
         return Replayed(
             description=description,
-            shape=self.problem.shape,
-            width=self.sample.width,
+            **self._inputs,
             pairing=self.problem.untuned,
             recipe=self.recipe | {"pairing": self.record["pairing"], "tallies": tallies},
             repeat=self.record["repeat"],

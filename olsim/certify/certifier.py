@@ -1,5 +1,6 @@
 """Plans a run's certificates before it is played, and makes them afterwards."""
 
+import dataclasses
 import math
 import os
 from collections import defaultdict
@@ -13,6 +14,7 @@ from olsim import bounds
 from olsim.certify import samples
 from olsim.certify.arrays import Arrays, PlainArrays
 from olsim.certify.case import Case, Finding
+from olsim.certify.descriptions import Descriptions
 from olsim.certify.devices import has_torch, within_gpu_memory
 from olsim.certify.held_out import held_out_risks
 from olsim.certify.methods import Task, tasks_for
@@ -20,8 +22,9 @@ from olsim.certify.options import Options
 from olsim.certify.predictor import Predictor
 from olsim.certify.problem import Problem
 from olsim.certify.replay import weighs_hypotheses
-from olsim.certify.statements import doubt, mark_best, statement
+from olsim.certify.statements import doubt, duplicate_warnings, mark_best, statement
 from olsim.certify.trajectory import refuse_tuning
+from olsim.data.dataset import headings_of
 from olsim.errors import InputError
 from olsim.results.folder import RunFolder
 from olsim.results.view import Results, batch_of
@@ -49,6 +52,7 @@ class Certifier:
     def __init__(self, scenario: Scenario, device: str = "auto") -> None:
         self.scenario, self.inputs = scenario, list[dict[str, str]]()
         self._plans: dict[int, _Plan] = {}
+        self._warnings: list[str] = []
         first_plans: dict[Any, _Plan] = {}
         for number, pairing in enumerate(scenario.pairings, start=1):
             if pairing.setting.certify is not None:
@@ -85,6 +89,12 @@ class Certifier:
             sample, dataset = samples.held_out(problem.pairing, source)
         except InputError as error:
             raise InputError(str(error), key=("certify", "test")) from None
+        names = headings_of(dataset)
+        if names and problem.columns and not set(problem.columns) <= set(names):
+            self._warnings.append(
+                f"The columns of {dataset.origin} have other names than those played, so they are "
+                "matched by position. If their order differs too, the test risks are wrong."
+            )
         entry = {"kind": "data", "source": dataset.origin, "sha256": dataset.sha256}
         self.inputs += [entry] * (entry not in self.inputs)
         return sample
@@ -133,6 +143,8 @@ class Certifier:
         self, results: Results, notice: Notice
     ) -> Iterator[tuple[tuple[int, Any], list[tuple[dict[str, Any], Predictor]]]]:
         """For each match: its number and its distribution, and its certificates with predictors."""
+        for text in self._warnings:
+            notice(text)
         sharing_rows = defaultdict(list)
         for record in batch_of(results).records:
             plan = self._plans.get(record["pairing"])
@@ -140,6 +152,8 @@ class Certifier:
                 sharing_rows[plan.problem.pairing.adversary, record["repeat"]].append(
                     (plan, record)
                 )
+        descriptions = Descriptions([r for each in sharing_rows.values() for _, r in each])
+        warned = set()
         recipe = {key: results.info[key] for key in ("scenario", "folder", "inputs")}
         fast = bool(results.info["compiled"])
         long_draws = self._work(lambda p: 1 + p.test_size / p.game.rounds) > _PYTHON_DRAWS
@@ -163,18 +177,23 @@ class Certifier:
                     problem=plan.problem,
                     record=record,
                     sample=sample,
+                    test=test,
                     arrays=self._arrays,
                     recipe=recipe,
                     compiled=fast and long_replays,
                 )
+                # Each repeat of part of a file has its own count, and one warning is enough.
+                for text in () if adversary in warned else duplicate_warnings(case):
+                    warned.add(adversary)
+                    notice(text)
                 with np.errstate(all="ignore"), within_gpu_memory():
-                    found = self._certify(case, plan, test, notice)
+                    found = self._certify(case, plan, descriptions, notice)
                 yield (record["match"], _distribution(plan.problem.pairing)), found
 
     def _certify(
-        self, case: Case, plan: _Plan, test: samples.Sample | None, notice: Notice
+        self, case: Case, plan: _Plan, descriptions: Descriptions, notice: Notice
     ) -> list[tuple[dict[str, Any], Predictor]]:
-        options, record = plan.problem.options, case.record
+        options, record, test = plan.problem.options, case.record, case.test
         together = self._count if options.together else 1
         share = bounds.split_delta(options.delta, together)
         found: list[tuple[Task, Finding]] = []
@@ -194,8 +213,11 @@ class Certifier:
                     notice(f"'{task.name}' gives no certificate for {case.learner}: {error}")
         findings = [finding for _, finding in found]
         tested = held_out_risks(case, findings, test) if test else [(math.nan, 0)] * len(found)
+        predictors = dict.fromkeys(finding.predictor for finding in findings)
+        named = {predictor: descriptions.completed(predictor, record) for predictor in predictors}
         certificates = []
-        for (task, finding), (risk, rows) in zip(found, tested, strict=True):
+        for (task, unnamed), (risk, rows) in zip(found, tested, strict=True):
+            finding = dataclasses.replace(unnamed, predictor=named[unnamed.predictor])
             if text := doubt(case, finding, risk, rows):
                 notice(text)
             certificate = statement(case, task, finding, share, together, risk)

@@ -15,7 +15,7 @@ from olsim.certify.criteria import MARGIN_ERROR
 from olsim.certify.finite import DRAWN_ONCE, prior_assumption
 from olsim.certify.gaussian import Choice, best_choices, finding_of
 from olsim.certify.options import Prior
-from olsim.certify.posteriors import gaussians, risks_of, whose
+from olsim.certify.posteriors import gaussians, risks_of
 
 # Margins y <w, x> / |x| in sigmas, and the chance that a draw moves one by half as much.
 _MARGINS = np.array([3.0, 4.0, 5.0, 6.0, 7.0, 8.0])
@@ -53,7 +53,9 @@ def disintegrated(case: Case, delta: float, prior: Prior) -> Iterator[Finding]:
         ledger = paying_for(among.priors, "priors", delta)
         drawn = dataclasses.replace(choice, risk=risk)
         finding = finding_of(case, drawn, bound, ledger, log_ratio=ratio)
-        description = f"one draw from {finding.predictor.description}"
+        # Two certificates may choose one posterior, and each makes its own draw.
+        which = f"for the {prior} prior on {case.first(among.size, 'rows')}"
+        description = f"the one draw, {which}, from {choice.description}"
         yield _about(case, finding, description, point, DRAWN_ONCE)
 
 
@@ -72,12 +74,12 @@ def by_margin(case: Case, delta: float, prior: Prior) -> Iterator[Finding]:
         budgets = among.rough_kls[..., None] / among.n + kl_budget(0, among.n, share)
         scores = _ESCAPES + rough_kl_inverse(np.minimum(risks + _ESCAPES, 1), budgets)
         i, j, k = np.unravel_index(scores.argmin(), scores.shape)
-        choice = Choice(among, among.means[i], float(among.sigmas[j]), float(risks[i, j, k]))
+        sigma, within = float(among.sigmas[j]), float(risks[i, j, k])
+        choice = Choice(among, among.means[i], among.centres[i], sigma, within)
         risk = MARGIN_ERROR.unit(choice.risk)
         bound = bounds.pac_bayes_margin(risk, _ESCAPES[k], choice.kl, among.n, share)
         ledger = paying_for(choices, "pairs of a prior and a margin", delta)
         details = {"margin": _MARGINS[k] * choice.sigma, "escape": _ESCAPES[k]}
-        finding = finding_of(case, choice, bound, ledger, MARGIN_ERROR, "", **details)
+        finding = finding_of(case, choice, bound, ledger, MARGIN_ERROR, **details)
         remark = "The empirical risk is the share of rows with y <w, x> / |x| within the margin."
-        description = f"the centre of a Gaussian posterior around {whose(case)}"
-        yield _about(case, finding, description, choice.mean, remark)
+        yield _about(case, finding, choice.centre, choice.mean, remark)

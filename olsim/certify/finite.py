@@ -89,14 +89,15 @@ def gibbs_posterior(case: Case, size: int, prior: Prior, delta: float) -> Poster
         scored.append((weights @ risks, weights[used] @ np.log(weights[used] / masses[used])))
     risk, kl = np.array(scored).T
     tau = taus[rough_kl_inverse(risk.clip(0, 1), kl / n + kl_budget(0, n, delta)).argmin()]
-    description = f"the Gibbs posterior at tau = {tau:.4g}"
+    rows = f"rows {first + 1:,} to {size:,}"
+    origin = f"a prior fitted on the first {first:,}" if first else "the uniform prior"
+    description = f"the Gibbs posterior at tau = {tau:.6g} on {rows}, from {origin}"
     return Posterior(description, tilted(masses, risks, tau), masses, risks, first, size)
 
 
 def learner_posterior(case: Case, size: int) -> Posterior:
     risks, weights = unit_risks(case, 0, size), np.maximum(case.trajectory.iterates[size], 0)
-    description = f"the final weights of {case.learner}"
-    return Posterior(description, weights / weights.sum(), uniform(risks), risks, 0, size)
+    return Posterior(case.iterate(size), weights / weights.sum(), uniform(risks), risks, 0, size)
 
 
 def predictor_of(case: Case, description: str, weights: np.ndarray) -> Linear:

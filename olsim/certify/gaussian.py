@@ -14,7 +14,7 @@ from olsim.certify.case import Case, Finding, paying_for, rough_kl_inverse
 from olsim.certify.criteria import MARGIN_ERROR, Criterion
 from olsim.certify.finite import REDRAWN, prior_assumption
 from olsim.certify.options import Prior
-from olsim.certify.posteriors import Gaussians, gaussians, risks_of, whose
+from olsim.certify.posteriors import Gaussians, gaussians, risks_of
 
 _MONTE_CARLO_SHARE = 0.2
 _KL_GUESSES = 4.0 ** np.arange(8)  # `online-to-pac` tunes one rate for each
@@ -26,8 +26,13 @@ class Choice:
 
     among: Gaussians
     mean: np.ndarray
+    centre: str
     sigma: float
     risk: float
+
+    @property
+    def description(self) -> str:
+        return f"the Gaussian posterior with sigma = {self.sigma:.6g} around {self.centre}"
 
     @property
     def kl(self) -> float:
@@ -41,7 +46,9 @@ class Choice:
 
 def least(among: Gaussians, risks: np.ndarray, scores: np.ndarray) -> Choice:
     i, j = np.unravel_index(scores.argmin(), scores.shape)
-    return Choice(among, among.means[i], float(among.sigmas[j]), float(risks[i, j]))
+    return Choice(
+        among, among.means[i], among.centres[i], float(among.sigmas[j]), float(risks[i, j])
+    )
 
 
 def rough_bounds(among: Gaussians, unit_risks: np.ndarray, delta: float) -> np.ndarray:
@@ -73,12 +80,10 @@ def finding_of(
     bound: float,
     ledger: dict[str, float],
     criterion: Criterion = MARGIN_ERROR,
-    description: str = "",
     **details: float,
 ) -> Finding:
-    description = description or f"a Gaussian posterior around {whose(case)}"
     return Finding(
-        predictor=case.linear(description, choice.mean, sigma=choice.sigma),
+        predictor=case.linear(choice.description, choice.mean, sigma=choice.sigma),
         criterion=criterion,
         size=choice.among.size,
         n=choice.among.n,

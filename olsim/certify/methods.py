@@ -40,7 +40,8 @@ def _bounded(problem: Problem) -> str | None:
         return None
     return (
         "the game's own loss to be bounded, but it is unbounded here. Give [game] a bounded "
-        "'domain', and for a file give [certify] 'feature_norm' and any 'target_bound'"
+        "'domain', and for a file give [certify] 'feature_norm' and any 'target_bound', as "
+        "known beforehand: a limit that is read off the rows voids the bound"
     )
 
 
@@ -51,14 +52,14 @@ def _weights(problem: Problem) -> str | None:
 def _clipped(problem: Problem) -> str | None:
     if problem.clipped is not None:
         return None
-    return "'clip' in [certify], as the loss is unbounded under a Gaussian posterior"
+    return "'clip' in [certify], set beforehand, as a Gaussian posterior's loss is unbounded"
 
 
 def _solver(problem: Problem) -> str | None:
     if lack := _LABELS(problem):
         return lack
     if problem.options.lambda_ is None:
-        return "'lambda' in [certify], the weight of the L2 penalty"
+        return "'lambda' in [certify], the weight of the L2 penalty, chosen beforehand"
     if math.isinf(problem.feature_norm):
         return (
             "'feature_norm' in [certify]: a limit on a row's norm that was known before the rows "

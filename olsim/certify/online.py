@@ -50,7 +50,7 @@ def averaged(case: Case, delta: float) -> Iterator[Finding]:
         )
         weights = trajectory.hypothesis(trajectory.sums[size] / size)
         yield Finding(
-            predictor=case.linear(f"the average of the iterates of {case.learner}", weights),
+            predictor=case.linear(case.mean_iterate(size), weights),
             criterion=criterion,
             size=size,
             n=size,
@@ -114,7 +114,7 @@ def _scored_by_asking(case: Case) -> Iterator[list[tuple[int, int, float]]]:
 
 
 def _iterate(case: Case, t: int) -> Predictor:
-    description, trajectory = f"the iterate of {case.learner} in round {t + 1:,}", case.trajectory
+    description, trajectory = case.iterate(t), case.trajectory
     if trajectory.blind:
         return case.linear(description, trajectory.hypothesis(trajectory.iterates[t]))
     return case.replayed(description, range(t, t + 1))
@@ -140,7 +140,7 @@ def _about_mixture(case: Case, size: int, bound: float, ledger: dict[str, float]
 
 def _mixture(case: Case, size: int) -> Predictor:
     trajectory = case.trajectory
-    description = f"the mixture of the {size:,} iterates of {case.learner}"
+    description = f"the mixture of {case.first(size, 'iterates')} of {case.learner}"
     if trajectory.blind and case.problem.criterion.affine:
         return case.linear(description, trajectory.hypothesis(trajectory.sums[size] / size))
     if not trajectory.complete:

@@ -25,11 +25,12 @@ def optimised(case: Case, delta: float, prior: Prior) -> Iterator[Finding]:
         measure = kernels.gaussian_errors(np.array([start.sigma]))
         window = (among.first, among.size)
         risk = kernels.mean_losses(case.arrays, case.sample, [mean], window, measure).item()
-        moved = dataclasses.replace(start, mean=mean, risk=risk)
+        searched = f"rows {among.first + 1:,} to {min(among.size, among.first + _MOST_ROWS):,}"
+        centre = f"a mean optimised against its bound on {searched}, starting from {start.centre}"
+        moved = dataclasses.replace(start, mean=mean, centre=centre, risk=risk)
         choice = min(start, moved, key=lambda choice: choice.bound(delta))
         ledger = paying_for(among.priors, "priors", delta)
-        description = "a Gaussian posterior optimised against its bound"
-        yield finding_of(case, choice, choice.bound(delta), ledger, description=description)
+        yield finding_of(case, choice, choice.bound(delta), ledger)
 
 
 def _search(case: Case, start: Choice, delta: float) -> np.ndarray:

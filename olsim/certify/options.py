@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from olsim.certify.duplicates import Declaration
 from olsim.errors import InputError
 from olsim.roles.parameters import DataSource, checked_values
 
@@ -22,6 +23,7 @@ class Options:
     methods: Annotated[list[str], Field(min_length=1)] | Literal["default", "all"] = "default"
     sizes: Annotated[list[Count], Field(min_length=1, max_length=1000)] | None = None
     test: DataSource = None
+    duplicates: Declaration = "warn"
     test_size: Annotated[int, Field(ge=0, le=10**9)] | None = None
     feature_norm: Scale | None = None
     target_bound: Scale | None = None

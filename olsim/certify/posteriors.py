@@ -20,10 +20,11 @@ class Gaussians:
     """Every pair of a mean and a sigma, against the prior N(`prior_mean`, sigma^2 I).
 
     The prior has seen the first `first` rows. `priors` is how many priors that makes, each of
-    which is paid for.
+    which is paid for. `centres` says in words what each mean is.
     """
 
     means: np.ndarray
+    centres: list[str]
     sigmas: np.ndarray
     prior_mean: np.ndarray
     priors: int
@@ -43,12 +44,6 @@ class Gaussians:
         return bounds.gaussian_kl(mean, sigma, self.prior_mean, sigma)
 
 
-def whose(case: Case) -> str:
-    if case.problem.options.centre == "minimiser":
-        return "the regularised logistic minimiser"
-    return f"the output of {case.learner}"
-
-
 def gaussians(case: Case, prior: Prior, *, any_scale: bool) -> list[Gaussians]:
     """One set for each size. `any_scale` says that the loss ignores the length of the weights."""
     options, sizes = case.problem.options, case.problem.sizes
@@ -64,15 +59,26 @@ def gaussians(case: Case, prior: Prior, *, any_scale: bool) -> list[Gaussians]:
     for size, first, output, prior_mean in zip(sizes, firsts, outputs, earlier, strict=True):
         means = np.array(output)
         sigmas = _ABSOLUTE_SIGMAS if options.sigma is None else np.unique(options.sigma)
-        priors = len(sigmas)
-        if options.sigma is None and any_scale:
+        priors, scaled = len(sigmas), options.sigma is None and any_scale
+        if scaled:
             means, prior_mean, sigmas = _unit(means), _unit(prior_mean), _RELATIVE_SIGMAS
             # Around 0, each sigma is the one prior N(0, I) with the posterior's mean rescaled.
             priors = len(sigmas) if first else 1
         if first and options.centre == "learner":
             means = np.vstack([means, (means + prior_mean) / 2, prior_mean])
-        found.append(Gaussians(means, sigmas, prior_mean, priors, first, size))
+        centres = _centres(case, first, size, scaled)
+        found.append(Gaussians(means, centres, sigmas, prior_mean, priors, first, size))
     return found
+
+
+def _centres(case: Case, first: int, size: int, scaled: bool) -> list[str]:
+    """Words for a set's means, in their order."""
+    one, each = (" (scaled to norm 1)", " (each scaled to norm 1)") if scaled else ("", "")
+    if case.problem.options.centre == "minimiser":
+        return [case.minimiser(size) + one]
+    outputs, early = [case.mean_iterate(size), case.iterate(size)], case.mean_iterate(first)
+    midpoints = [f"the midpoint of {output} and {early}{each}" for output in outputs]
+    return [output + one for output in outputs] + ([*midpoints, early + one] if first else [])
 
 
 def risks_of(

@@ -2,12 +2,14 @@
 
 import io
 import json
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from olsim.certify.columns import in_order
 from olsim.certify.kernels import norms_of
 from olsim.certify.samples import one_hot
 from olsim.errors import InputError
@@ -19,11 +21,17 @@ _CELLS = 2**22
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Predictor:
-    """A predictor as it was certified. If it is random, each prediction makes a fresh draw."""
+    """A predictor as it was certified. If it is random, each prediction makes a fresh draw.
+
+    `columns` are the names of its features or experts, if its rows had names. With `intercept`,
+    `width` counts one more feature, which is always 1.
+    """
 
     description: str
     shape: str
     width: int
+    columns: tuple[str, ...] = ()
+    intercept: bool = False
 
     def predict(self, rows: Any, rng: np.random.Generator | int | None = None) -> np.ndarray:
         """One prediction for each row.
@@ -31,14 +39,16 @@ class Predictor:
         In the convex game, `rows` are features (dense, sparse or a `Dataset`), and a prediction is
         -1 or +1 for a margin loss and else the score. In the classification game they are points,
         and it is 0 or 1. In the experts game only their number counts, and it is the expert to
-        follow, counted from 0.
+        follow, counted from 0 in the order of training.
+
+        A frame's columns are matched by name, and an array's by position. Any intercept is added.
         """
         rng = np.random.default_rng(rng)
-        rows = getattr(rows, "features", rows)
         if self.shape == "experts":
+            rows = getattr(rows, "features", rows)
             count = rows.shape[0] if hasattr(rows, "shape") else len(rows)
             return self._experts(count, rng)
-        scores = self.scores(self._checked(rows), rng)
+        scores = self.scores(self._checked(in_order(rows, self.columns)), rng)
         if self.shape == "classification":
             return (rng.random(len(scores)) < scores).astype(np.int64)
         return np.where(scores >= 0, 1, -1) if self.shape == "binary" else scores
@@ -47,12 +57,13 @@ class Predictor:
         raise NotImplementedError
 
     def contents(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        """What its file holds beyond the three fields above: plain values, and arrays."""
+        """What its file holds beyond the fields above: plain values, and arrays."""
         raise NotImplementedError
 
     def as_bytes(self) -> bytes:
         values, arrays = self.contents()
         head = {"description": self.description, "shape": self.shape, "width": self.width}
+        values |= {"columns": self.columns, "intercept": self.intercept}
         text = json.dumps({"format": FORMAT, "predictor": head, **values}, allow_nan=False)
         buffer = io.BytesIO()
         named: dict[str, Any] = {"olsim": np.frombuffer(text.encode(), np.uint8), **arrays}
@@ -73,17 +84,36 @@ class Predictor:
             if points.shape[1:] not in ((), (1,)) or not np.isin(points, range(self.width)).all():
                 raise InputError(f"Give a list of points, each from 0 to {self.width - 1}.")
             return one_hot(points.ravel(), self.width)
-        if rows.ndim != 2 or rows.shape[1] != self.width:
+        features = self.width - self.intercept
+        if rows.ndim != 2 or rows.shape[1] not in (features, self.width):
+            last = "It adds the intercept." if self.intercept else "Put any intercept last."
             raise InputError(
-                f"The predictor takes rows of {self.width:,} features, not an array of shape "
-                f"{rows.shape}. Give the columns that it was trained on, with any intercept last."
+                f"The predictor takes rows of {features:,} features, not an array of shape "
+                f"{rows.shape}. Give the columns that it was trained on. {last}"
             )
         if not np.isfinite(rows.data if sparse else rows).all():
             raise InputError("The rows should hold only finite numbers.")
         if sparse:
             from scipy.sparse import csr_array
 
-            return csr_array(rows)
+            rows = csr_array(rows)
+        return self._with_intercept(rows) if self.intercept else rows
+
+    def _with_intercept(self, rows: Any) -> Any:
+        from scipy.sparse import csr_array, hstack, issparse
+
+        if rows.shape[1] < self.width:
+            ones = np.ones((rows.shape[0], 1))
+            if issparse(rows):
+                return csr_array(hstack([rows, csr_array(ones)]))
+            return np.hstack([rows, ones])
+        last = rows[:, [-1]]
+        if ((last.toarray() if issparse(last) else last) != 1).any():
+            warnings.warn(
+                f"Column {self.width:,} is taken as the intercept, but is not always 1. Give only "
+                f"the {self.width - 1:,} features, and the predictor adds the intercept.",
+                stacklevel=4,
+            )
         return rows
 
 

@@ -10,7 +10,7 @@ from olsim.certify import finite, kernels
 from olsim.certify.case import Case, Finding
 from olsim.certify.criteria import MARGIN_ERROR
 from olsim.certify.logistic import minimisers, tolerance
-from olsim.certify.stability import MINIMISER, limits_of, radius_assumption
+from olsim.certify.stability import limits_of, radius_assumption
 from olsim.errors import InputError
 
 _ASSUMPTIONS = (
@@ -30,7 +30,9 @@ def output_perturbation(case: Case, delta: float) -> Iterator[Finding]:
     assert epsilon is not None
     for n, solution in zip(sizes, minimisers(case, sizes), strict=True):
         if solution.gradient_norm > tolerance(radius, n):
-            raise InputError("the solver missed its tolerance. Use a larger 'lambda'.")
+            raise InputError(
+                "the solver missed its tolerance. Choose a larger 'lambda' beforehand."
+            )
         sensitivity = bounds.dp_output_sensitivity(radius, lam, n, tolerance(radius, n))
         scales.append(bounds.dp_output_gamma_scale(sensitivity, epsilon))
         rng = case.rng(f"dp-output {n}")
@@ -41,7 +43,9 @@ def output_perturbation(case: Case, delta: float) -> Iterator[Finding]:
     risks = kernels.mean_losses(case.arrays, case.sample, points, windows, measure)[:, 0]
     for n, point, risk, scale in zip(sizes, points, risks.tolist(), scales, strict=True):
         yield Finding(
-            predictor=case.linear(f"{MINIMISER}, with noise for epsilon = {epsilon:g}", point),
+            predictor=case.linear(
+                f"{case.minimiser(n)}, with noise for epsilon = {epsilon:g}", point
+            ),
             criterion=MARGIN_ERROR,
             size=n,
             n=n,
@@ -60,7 +64,8 @@ def exponential_mechanism(case: Case, delta: float) -> Iterator[Finding]:
         risks, tau = finite.unit_risks(case, 0, n), wanted * n / 2
         prior = finite.uniform(risks)
         posterior = finite.Posterior("", finite.tilted(prior, risks, tau), prior, risks, 0, n)
-        description = f"drawn by the exponential mechanism at epsilon = {wanted:g}"
+        rows = case.first(n, "rows")
+        description = f"drawn by the exponential mechanism at epsilon = {wanted:g} on {rows}"
         draw = finite.one_draw(posterior, case.rng(f"dp-gibbs {n}"), description)
         epsilon = bounds.dp_gibbs_epsilon(tau, n)
         yield dataclasses.replace(

@@ -12,7 +12,8 @@ import numpy as np
 from olsim.certify import criteria
 from olsim.certify.kernels import norms_of
 from olsim.certify.options import Options
-from olsim.errors import InputError
+from olsim.data.dataset import headings_of
+from olsim.errors import BEFOREHAND, InputError
 from olsim.roles.copies import fresh, plugins_within
 from olsim.roles.games import ClassificationGame, ConvexGame, ExpertsGame
 from olsim.roles.parameters import DataSource, parameters_of
@@ -64,8 +65,21 @@ class Problem:
     def finite(self) -> bool:
         return self.shape in ("experts", "classification")
 
+    @property
+    def intercept(self) -> bool:
+        """Whether the rows' last feature is a 1 that the adversary added to its file's."""
+        added = getattr(self.pairing.adversary.plugin, "intercept", False) is True
+        return added and self.pairing.supply.dataset is not None
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The names that the file gives its features."""
+        dataset = self.pairing.supply.dataset
+        names = () if dataset is None else headings_of(dataset)
+        return names[:-1] if self.intercept else names
+
     def suspicions(self) -> Iterator[str]:
-        """Warnings of limits that look copied from the file: long numbers that one row attains."""
+        """Warnings of limits that look copied from the file: odd numbers that few rows attain."""
         dataset, limits = self.pairing.supply.dataset, []
         if dataset is not None and self.shape == "experts":
             low, high = self.game.range
@@ -76,11 +90,15 @@ class Problem:
             if (bound := self.options.target_bound) and self.shape == "real":
                 limits.append(("target_bound", bound, np.abs(np.asarray(dataset.targets))))
         for key, limit, values in limits:
-            if float(f"{limit:.4g}") != limit and np.isclose(values, limit, 1e-8, 0).sum() == 1:
+            is_round = float(f"{limit:.{2 if limit % 1 else 4}g}") == limit
+            if (
+                not is_round
+                and 1 <= np.isclose(values, limit, 1e-8, 0).sum() <= 1 + values.size / 200
+            ):
                 yield (
                     f"'{key}' is just what the most extreme row of the file reaches. If it was "
-                    "read off the file, the certificates are void. Give a limit that holds for "
-                    "every possible row."
+                    "read off the file, the certificates are void. Give a limit that is known "
+                    "beforehand to hold for every possible row."
                 )
 
     def _settle_convex(self) -> None:
@@ -107,16 +125,14 @@ class Problem:
             'a bounded domain in [game], such as { kind = "ball", radius = 1 }': (
                 self.game.domain.radius
             ),
-            "'feature_norm' in [certify], a limit known before the rows were seen": (
-                self.feature_norm
-            ),
+            "'feature_norm' in [certify]": self.feature_norm,
             "'target_bound' in [certify]": target_bound if self.shape == "real" else 1.0,
         }
         needs = " and ".join(text for text, limit in unknown.items() if math.isinf(limit))
         clip = "'clip' in [certify] to certify the loss clipped at that value"
         return (
             f"The loss '{kind_of(self.game.loss)}' is unbounded here, and a certificate needs a "
-            f"bounded loss. {f'Give {needs}; or set' if needs else 'Set'} {clip}."
+            f"bounded loss. {f'Give {needs}; or set' if needs else 'Set'} {clip}. {BEFOREHAND}"
         )
 
     def _limit(self, key: str) -> float:
@@ -127,14 +143,15 @@ class Problem:
             return found * criteria.NORM_SLACK if dataset is None else math.inf
         if found > declared * criteria.NORM_SLACK:
             if dataset is None:
-                problem = f"'{name}' promises only {found:.10g}. Change the adversary's own limit"
+                problem = f"'{name}' promises only {found:.10g}. Change the adversary's own limit."
             else:
                 sizes = norms_of(dataset.features) if key == "feature_norm" else dataset.targets
                 place = dataset.locate(int(np.abs(np.asarray(sizes)).argmax()))
                 problem = (
-                    f"{place} has {found:.10g}. Give a limit that holds for every possible row"
+                    f"{place} has {found:.10g}. Give a limit that holds for every possible row. "
+                    + BEFOREHAND
                 )
-            message = f"'{key}' limits {_NOUNS[key]} to {declared:g}, but {problem}."
+            message = f"'{key}' limits {_NOUNS[key]} to {declared:g}, but {problem}"
             raise InputError(message, key=("certify", key))
         return float(declared * criteria.NORM_SLACK)
 
@@ -188,7 +205,7 @@ def _refuse_other_games(pairing: Pairing) -> None:
     if pairing.supply.sleeping:
         raise InputError(
             "An expert that sleeps has no loss on some rows, and so no risk. Fill in the missing "
-            "cells, or leave out their columns.",
+            "cells with a number fixed beforehand, or leave out their columns.",
             key=pairing.adversary.key,
         )
 

@@ -1,11 +1,13 @@
 """The rows of a match, drawn again from its adversary alone, and rows that it never played."""
 
 import contextlib
+import functools
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
+from olsim.certify.duplicates import CELLS_AT_ONCE, chance_of_a_match, row_hashes
 from olsim.compiler.boundary import index, number, row, vector
 from olsim.errors import InputError
 from olsim.roles.copies import fresh, identity, stream
@@ -40,6 +42,18 @@ class Sample:
     def head(self, count: int) -> tuple[Any, np.ndarray]:
         """The first rows: at most `count`, and no more than can be held."""
         return next(self.chunks(max(1, min(count, MOST_HELD // self.row_cells))))[1:]
+
+    @functools.cached_property
+    def hashes(self) -> np.ndarray:
+        """One for each row with its target."""
+        chunks = self.chunks(max(1, 16 * CELLS_AT_ONCE // self.row_cells))
+        return np.concatenate([row_hashes(rows, targets) for _, rows, targets in chunks])
+
+    @functools.cached_property
+    def chance_of_a_match(self) -> float:
+        """Estimated from the first rows, and taken as 0 if they are sparse."""
+        rows, targets = self.head(100_000)
+        return 0.0 if hasattr(rows, "nnz") else chance_of_a_match([*rows.T, targets])
 
 
 def width_of(game: Any) -> int:
@@ -184,7 +198,7 @@ def held_out(pairing: Pairing, source: Any) -> tuple[Sample, Any]:
         dataset = twin.held_out(source)
     else:
         # Its own `supply` then checks the rows against the game.
-        twin.file = source
+        twin.file, twin.distinct = source, False
         if training.positive is not None:
             twin.positive = training.positive
         dataset = twin.supply(pairing.game).dataset

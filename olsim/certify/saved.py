@@ -127,6 +127,9 @@ def load_predictor(
             raise InputError(f"{path} was saved by a later olsim. Upgrade olsim.")
         if values["predictor"]["shape"] not in SHAPES:
             raise ValueError
+        # The first release saved neither.
+        values["predictor"]["columns"] = tuple(map(str, values.get("columns", ())))
+        values["predictor"]["intercept"] = bool(values.get("intercept"))
         if "recipe" in values:
             return _replayed(values, run_plugins)
         predictor = Linear(**values["predictor"], sigma=float(values["sigma"]), **arrays)

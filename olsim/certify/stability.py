@@ -14,7 +14,6 @@ from olsim.certify.arrays import PlainArrays
 from olsim.certify.case import Case, Finding, paying_for
 from olsim.certify.logistic import Solution, descend, minimisers
 
-MINIMISER = "the regularised logistic minimiser"
 # The ramp's margins, as shares of the largest score that a minimiser can have.
 _MARGINS = 2.0 ** -np.arange(1.0, 9)
 _MEASURED = "measured_beta_lower_estimate"
@@ -104,7 +103,7 @@ def logistic(case: Case, delta: float) -> Iterator[Finding]:
         inexact = bounds.stability_inexact_cost(radius, lam, solution.gradient_norm)
         plain_beta = bounds.stability_logistic_beta(radius, lam, n, sharp=False)
         yield Finding(
-            predictor=case.linear(MINIMISER, solution.point),
+            predictor=case.linear(case.minimiser(n), solution.point),
             criterion=_logistic_within(reach + inexact),
             size=n,
             n=n,
@@ -145,7 +144,7 @@ def ramp(case: Case, delta: float) -> Iterator[Finding]:
         bound, margin, terms = min(tried, key=lambda each: each[0])
         measured = swap.effect(functools.partial(criteria.ramp, _NUMPY, margin=margin), 1 / margin)
         yield Finding(
-            predictor=case.linear(MINIMISER, solution.point),
+            predictor=case.linear(case.minimiser(n), solution.point),
             criterion=criteria.MARGIN_ERROR,
             size=n,
             n=n,
@@ -184,8 +183,10 @@ def descent(case: Case, delta: float) -> Iterator[Finding]:
         steps = [step] * options.epochs
         beta = bounds.stability_descent_beta(lipschitz, smoothness, steps, n // batches)
         bound = bounds.stability(risk * (1 + criteria.ROUNDING), beta, n, delta, reach)
+        descended = f"{options.epochs * batches:,} steps of projected gradient descent"
+        description = f"the result of {descended} on the logistic loss of {case.first(n, 'rows')}"
         yield Finding(
-            predictor=case.linear("gradient descent on the logistic loss", point),
+            predictor=case.linear(description, point),
             criterion=criterion,
             size=n,
             n=n,

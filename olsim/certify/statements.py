@@ -20,9 +20,13 @@ def statement(
         others = "certificate" if together == 2 else f"{together - 1:,} certificates"
         ledger[f"the run's other {others}"] = delta - share
     assumptions = [*problem.assumptions, *finding.assumptions]
+    details = {**finding.details, "sample_size": finding.size}
+    if duplicates := case.duplicates(finding.size):
+        assumptions[1:1] = duplicates.assumptions()
+        details |= duplicates.details()
     if criterion is problem.bounded and problem.shape != "classification":
         limits = f"[{criterion.low:.6g}, {criterion.high:.6g}]"
-        assumptions.append(f"On every possible row the loss lies in {limits}.")
+        assumptions.append(f"On every possible row the loss lies in {limits}, as known beforehand.")
     certificate = Certificate(
         family=task.method.family,
         theorem=task.name,
@@ -37,7 +41,7 @@ def statement(
         test_risk=test_risk if math.isfinite(test_risk) else None,
         device=finding.device,
         terms=finding.terms,
-        details={**finding.details, "sample_size": finding.size},
+        details=details,
         worst_loss=criterion.high,
     )
     return certificate.as_json() | {
@@ -62,6 +66,17 @@ def mark_best(certificates: list[tuple[Any, dict[str, Any]]]) -> None:
             rivals[distribution, certificate["loss"]].append(certificate)
     for group in rivals.values():
         min(group, key=lambda certificate: certificate["bound"])["best"] = True
+
+
+def duplicate_warnings(case: Case) -> list[str]:
+    duplicates = case.duplicates(case.problem.sizes[-1])
+    dataset = case.problem.pairing.supply.dataset
+    if duplicates is None or dataset is None:
+        return []
+    can_drop = hasattr(case.problem.pairing.adversary.plugin, "distinct")
+    drop = "set distinct = true in [[adversary]] to play each once" if can_drop else "remove them"
+    declare = 'set duplicates = "independent" in [certify]'
+    return duplicates.warnings(f" from {dataset.origin}", drop, declare)
 
 
 def doubt(case: Case, finding: Finding, test_risk: float, rows: int) -> str | None:

@@ -10,7 +10,7 @@ from olsim.certify.criteria import Criterion
 from olsim.certify.problem import Problem
 from olsim.certify.replay import Replay, weighs_hypotheses
 from olsim.certify.samples import Sample
-from olsim.errors import InputError
+from olsim.errors import BEFOREHAND, InputError
 from olsim.roles.copies import plugins_within
 from olsim.roles.parameters import parameters_of
 
@@ -56,6 +56,11 @@ class Trajectory:
         last = replay.recorder.iterates[(sample.size - 1) % replay.length].copy()
         final = replay.next_iterate()
         self.iterates[sample.size] = last if final is None else final
+        self._last_round = sample.size + (final is not None)
+
+    def round_of(self, t: int) -> int:
+        """The round, from 1, that `iterates[t]` is for. Some learners stop at their horizon."""
+        return min(t + 1, self._last_round)
 
     def hypothesis(self, iterate: np.ndarray) -> np.ndarray:
         """An iterate as the vector that scores a row."""
@@ -96,7 +101,8 @@ class Trajectory:
         if not criterion.low - slack <= paid.min() <= paid.max() <= criterion.high + slack:
             raise InputError(
                 f"The loss '{criterion.name}' left [{criterion.low:g}, {criterion.high:g}], the "
-                "range that its limits imply. Set 'clip' in [certify], and remove the limits."
+                "range that its limits imply. Set 'clip' in [certify], and remove the limits. "
+                + BEFOREHAND
             )
         return np.asarray(paid)
 

@@ -85,3 +85,8 @@ class Dataset:
             if isinstance(array, np.ndarray):
                 array.flags.writeable = False
         return replace(self, _rows=self.rows[rows], **taken)
+
+
+def headings_of(dataset: Dataset) -> tuple[str, ...]:
+    """The features' names, if the source gave them any."""
+    return dataset.names if any(dataset._places.headings) else ()

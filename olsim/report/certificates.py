@@ -62,15 +62,21 @@ def certificate_sentence(certificate: Certificate) -> str:
 
 
 def quotation(certificates: list[Certificate]) -> str:
-    """The foremost certificate's sentence, with its setting if the run has several."""
+    """The foremost certificate's sentence, and any reason to doubt it."""
     first = foremost(certificates)
+    # A run saved by the first release may have one description for several predictors.
+    alike = [c for c in certificates if c["predictor"] == first["predictor"]]
     places: dict[str, list[Any]] = {
-        "against": [c.get("adversary") for c in (first, *certificates)],
-        "at": [text.settings(c.get("sweep") or {}) for c in (first, *certificates)],
-        "in repeat": [c.get("repeat") for c in (first, *certificates)],
+        "against": [c.get("adversary") for c in (first, *alike)],
+        "at": [text.settings(c.get("sweep") or {}) for c in (first, *alike)],
+        "in repeat": [c.get("repeat") for c in (first, *alike)],
     }
     where = [f"{word} {seen[0]}" for word, seen in places.items() if seen[0] and len(set(seen)) > 1]
     sentence = certificate_sentence(first) + f" That is {', '.join(where)}." * bool(where)
+    if copies := (first.get("details") or {}).get("possible_copies"):
+        sentence += (
+            f" Duplicates make up {copies:,} of its rows: if they are copies, it does not hold."
+        )
     if doubted := sum(bool(c.get("contradicted")) for c in certificates):
         count = text.counted(doubted, "certificate")
         sentence += f" But the held-out rows contradict {count}, so rely on none."

@@ -51,6 +51,7 @@ def combined(runs: Sequence[Results]) -> Results:
             c
             | {
                 "label": f"{c.get('label') or c['theorem']} ({name})",
+                "predictor": f"{c['predictor']} (in the run {name})",
                 "learner": renamed.get(c.get("learner"), c.get("learner")),
                 "match": c.get("match") and c["match"] + first_match,
                 "together": False,

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from olsim.errors import InputError
+from olsim.errors import BEFOREHAND, InputError
 from olsim.roles.adversaries import Supply
 from olsim.roles.copies import fresh
 from olsim.roles.games import NeedsFiniteClass
@@ -72,14 +72,16 @@ def _rounds(setting: Setting, adversary: Entry, supply: Supply) -> int:
     return setting.rounds
 
 
-def try_start(entry: Entry, game: Any) -> None:
+def try_start(entry: Entry, game: Any, certified: bool = False) -> None:
     """Lets a player refuse the game. Any other failure is its own match's, and is shown there."""
     with under(*entry.key):
         try:
             fresh(entry.plugin, seed=0, repeat=1).start(game)
         except NeedsFiniteClass:
             raise NeedsFiniteClass(f"'{entry.name}'") from None
-        except InputError:
+        except InputError as error:
+            if certified and entry.plugin.role == "learner":  # It may be asking for a number.
+                raise InputError(f"{error} {BEFOREHAND}", key=error.key) from None
             raise
         except MemoryError:
             message = f"'{entry.name}' needs more memory for this game than there is."

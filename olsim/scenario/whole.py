@@ -98,15 +98,17 @@ class Scenario:
         return pairings
 
     def _try(self, setting: Setting, entry: Entry, game: Any) -> None:
+        certified = setting.certify is not None
+
         def trial() -> None:
             with self.document.locating(setting.swept):
-                try_start(entry, game)
+                try_start(entry, game, certified)
 
         packages = {type(p).__module__.partition(".")[0] for p in plugins_within(entry.plugin)}
         if self._apart and packages - {"olsim", "olsim_plugins"}:
             self._trials.append(trial)
         else:
-            try_start(entry, game)
+            try_start(entry, game, certified)
 
     def datasets(self, pairings: list[Pairing]) -> list[Any]:
         """Each file that was read, once."""

@@ -143,7 +143,9 @@ def test_a_classifiers_mixture_answers_at_every_point(predictors, learner):
     points = np.array([6, 0, 2, 3, 5, 1] * 5)
     rows = {"kind": "replay", "file": (points[:, None], points < 3), "iid": True}
     game = {"kind": "classification", "class": {"kind": "thresholds", "points": 7}}
-    certificate, mixture = predictors(game, learner, rows, methods=["o2b"])["mixture"]
+    certificate, mixture = predictors(
+        game, learner, rows, methods=["o2b"], duplicates="independent"
+    )["mixture"]
     if learner == "hedge":
         table = np.tril(np.ones((8, 7)), -1)
         totals = np.abs(table[:, points] - (points < 3)).cumsum(axis=1).T

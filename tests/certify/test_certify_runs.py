@@ -108,6 +108,31 @@ def test_refusals_say_the_way_out(keys, message):
         play(**keys)
 
 
+SQUARED = {"game": HINGE | {"loss": "squared"}}
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"game": {"kind": "experts"}, "learners": ["hedge"], "adversaries": [ROWS | {"file": X}]},
+        {"certify": {"feature_norm": 0.5}},
+        {"certify": {"lambda": 1}},
+        {"certify": {"methods": "stability"}},
+        {"certify": {"methods": "o2b-convex"}},
+        {"certify": {"methods": "monte-carlo"}},
+        SQUARED | {"learners": ["vaw"]},
+        SQUARED | {"learners": ["vaw"], "certify": {"target_bound": 0.5}},
+        SQUARED | {"learners": ["kt"]},
+        SQUARED | {"learners": ["ons"]},
+        SQUARED | {"learners": [{"kind": "averaging", "learner": "kt"}]},
+    ],
+)
+def test_advice_to_set_a_number_says_that_it_must_not_come_from_the_rows(keys):
+    with pytest.raises(olsim.InputError, match=r"beforehand|known before") as refusal:
+        play(**keys)
+    assert "range = [" not in str(refusal.value)
+
+
 def test_the_ways_out_work():
     assert play(game=BALL, learners=[{"kind": "ogd", "eta": 0.1}])
     assert play(learners=["ogd"])  # on all of space, its rate is 1 / sqrt(T)
@@ -131,6 +156,10 @@ def test_a_limit_copied_from_the_file_is_warned_of():
     game = {"kind": "experts", "range": [-1, float(X.max())]}
     with pytest.warns(UserWarning, match="'range' is just what"):
         play(game=game, learners=["hedge"], adversaries=[ROWS | {"file": X}])
+    costs = (3 * X + 3).round(2)
+    game = {"kind": "experts", "range": [0, float(costs.max())]}
+    with pytest.warns(UserWarning, match="'range' is just what"):
+        play(game=game, learners=["hedge"], adversaries=[ROWS | {"file": costs}])
 
 
 class Reacts(olsim.ExpertsAdversary):
@@ -178,7 +207,7 @@ def test_held_out_rows_that_contradict_a_bound_are_reported():
 
 def test_the_quoted_bound_names_its_setting():
     results = played(**COINS, sweep={"adversary.bernoulli.means": [[0.5, 0.6], [0.1, 0.6]]})
-    assert "at adversary.bernoulli.means = [0.1, 0.6]." in report_of(results).answer.details[-1]
+    assert "(at adversary.bernoulli.means = [0.1, 0.6])" in report_of(results).answer.details[-1]
 
 
 def test_one_chart_has_every_bound_of_a_setting_against_n():
@@ -231,7 +260,8 @@ def test_a_held_out_file_keeps_the_training_files_columns_and_labels(tmp_path):
     (tmp_path / "train").write_text("2 1:5 2:7\n1 0:3 1:-1\n" * 20)
     (tmp_path / "test").write_text("1 1:-5\n")
     adversary = {"kind": "replay", "file": tmp_path / "train", "shuffle": True}
-    (found,) = play({"methods": ["o2b-select"], "test": tmp_path / "test"}, adversaries=[adversary])
+    table = {"methods": ["o2b-select"], "test": tmp_path / "test", "duplicates": "independent"}
+    (found,) = play(table, adversaries=[adversary])
     assert found["test_risk"] == 0
 
 

@@ -113,7 +113,7 @@ def test_every_key_is_encoded_or_known_not_to_need_it():
     """A new key of [data] or [certify] must join the code, if it can change a bound."""
     keys = {field.name for table in (Data, Confidence) for field in dataclasses.fields(table)}
     assert keys - {"rows", "shuffle", "passes"} == {
-        *("file", "labels", "test"),
+        *("file", "labels", "test", "distinct", "duplicates"),
         *("delta", "tries", "tuned"),
     }
 

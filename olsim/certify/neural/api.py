@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from olsim.certify.devices import torch_device
 from olsim.errors import InputError
@@ -25,6 +25,7 @@ def certify_network(
     tries: int = 1,
     passes: int = 5,
     test: tuple[Any, Any] | None = None,
+    duplicates: Literal["warn", "independent"] = "warn",
     seed: int = 0,
     device: str = "cpu",
     progress: bool = True,
@@ -33,7 +34,7 @@ def certify_network(
 
     Args:
         module: Maps a float32 batch to a score for each class. It is copied, and not changed.
-        inputs: An array or tensor of i.i.d. examples. Preprocessing must not depend on them.
+        inputs: An array, tensor or frame of i.i.d. examples. Preprocessing must not depend on them.
         labels: Each example's class, from 0.
         trained_on: Required. "nothing" draws the weights anew. "other-data" keeps them, and states
             that they are independent of the sample. Indices or a mask keep them, and name every
@@ -45,11 +46,13 @@ def certify_network(
         tries: Among how many settings and seeds you choose by the result. They share delta.
         passes: Fresh draws of the weights for each example.
         test: Inputs and labels to measure `test_risk` on. They are no part of the bound.
+        duplicates: "independent" declares that inputs which recur are independent draws.
         seed: Fixes the split, the training and the draws.
         device: "cpu", "cuda" or "auto".
         progress: Whether long work reports to stderr.
     """
     place = torch_device(device)  # says how to install torch, before an import can fail
+    from olsim.certify.columns import in_order, names_of
     from olsim.certify.neural.methods import Job
     from olsim.certify.neural.modes import plain_modes
     from olsim.certify.neural.progress import Progress
@@ -68,16 +71,21 @@ def certify_network(
     seen = seen_rows(trained_on, sample)
     if test is not None and not (isinstance(test, tuple | list) and len(test) == 2):
         raise InputError("'test' should be a pair: (inputs, labels).", key="test")
+    confidence = {"delta": delta, "tries": tries, "passes": passes, "duplicates": duplicates}
     plan = Plan(
         table(Prior, "prior", prior),
         table(Posterior, "posterior", posterior),
-        table(Confidence, "certify", {"delta": delta, "tries": tries, "passes": passes}),
+        table(Confidence, "certify", confidence),
         checked_seed(seed),
         pretrained=not (isinstance(trained_on, str) and trained_on == "nothing"),
     )
-    held_out = None if test is None else Sample.of(test[0], test[1], "the test set")
+    columns, held_out = names_of(inputs), None
+    if test is not None:
+        held_out = Sample.of(in_order(test[0], columns), test[1], "the test set")
     with plain_modes(place):
-        certified = Job(module, sample, held_out, plan, place, Progress(progress), seen=seen).run()
+        shown = Progress(progress)
+        job = Job(module, sample, held_out, plan, place, shown, seen=seen, columns=columns)
+        certified = job.run()
     for text in certified.warnings:
         warnings.warn(text, stacklevel=2)
     return certified

@@ -94,7 +94,8 @@ class BoundObjective:
 def diverged(table: str) -> InputError:
     return InputError(
         f"The {table}'s training reached numbers that are not finite. "
-        "Lower its rate, or scale the inputs down by a fixed number.",
+        "Lower its rate, or scale the inputs down by a fixed number. "
+        "On the same rows that is a second try, which 'tries' or 'tuned' must pay for.",
         key=(table, "rate"),
     )
 

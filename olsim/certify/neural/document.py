@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from olsim.certify.devices import torch_device
+from olsim.certify.duplicates import first_rows
 from olsim.certify.neural.files import CODE, POSTERIOR, PRIOR
 from olsim.certify.neural.images import image_shape, read_images
 from olsim.certify.neural.methods import CertifiedNetwork, Job
@@ -73,14 +74,22 @@ def certify_document(
             top.seed,
         )
         bits = len(settings_code(data, model, plan)) if plan.confidence.tuned else 0
-        sample, test, hashes = _read(document, data, plan)
+        sample, test, hashes, columns, notes = _read(document, data, plan)
         inputs = [{"kind": "data", "source": k, "sha256": v} for k, v in hashes.items()]
         if saved is not None:
             known = {entry["source"] for entry in saved.info["inputs"]}
             refuse_changes(saved.info["inputs"], [e for e in inputs if e["source"] in known])
         blueprint = Blueprint(model, image_shape(tuple(sample.inputs.shape[1:])))
         job = Job(
-            blueprint.body(), sample, test, plan, place, Progress(), blueprint, settings_bits=bits
+            blueprint.body(),
+            sample,
+            test,
+            plan,
+            place,
+            Progress(),
+            blueprint,
+            settings_bits=bits,
+            columns=columns,
         )
     folder = claim_folder()
     with document.locating(), plain_modes(place):
@@ -100,7 +109,7 @@ def certify_document(
         "scenario": _resolved(document),
         "versions": versions() | {"torch": str(torch.__version__)},
         "inputs": inputs,
-        "notes": [f"{len(sample):,} examples, and {len(test) if test else 0:,} to test on."],
+        "notes": notes,
         "warnings": [
             *certified.warnings,
             *[_SECOND_TRY] * _tries_again(saved, document, plan, place),
@@ -150,8 +159,9 @@ def _records(certified: CertifiedNetwork, plan: Plan) -> list[dict[str, Any]]:
 
 def _read(
     document: Document, data: Data, plan: Plan
-) -> tuple[Sample, Sample | None, dict[str, str]]:
-    labels = None
+) -> tuple[Sample, Sample | None, dict[str, str], tuple[str, ...], list[str]]:
+    """The sample, the test set, the sources' hashes, the columns' names, and notes."""
+    labels, notes = None, []
     if data.labels is not None:
         with _about("data", "labels"):
             labels = Path(_source(document, data.labels))
@@ -159,6 +169,10 @@ def _read(
         images = read_images(_source(document, data.file), labels)
         sample, hashes = Sample.of(*images.train, "the sample"), images.hashes
         test = None if images.test is None else Sample.of(*images.test, "the test set")
+    columns = images.columns
+    if data.distinct:
+        total, sample = len(sample), sample[first_rows(sample.hashes())]
+        notes.append(f"Examples left out as they repeat an earlier one: {total - len(sample):,}.")
     if data.rows is not None and data.rows < len(sample):
         order = np.arange(len(sample))
         order = shuffled(order, plan.seed, "rows") if data.shuffle else order
@@ -175,7 +189,8 @@ def _read(
             images = read_images(_source(document, plan.confidence.test))
             test = Sample.of(*(images.test or images.train), "the test set")
         hashes = hashes | images.hashes
-    return sample, test, hashes
+    notes.append(f"{len(sample):,} examples, and {len(test) if test else 0:,} to test on.")
+    return sample, test, hashes, columns, notes
 
 
 def _source(document: Document, given: Any) -> str | Path:

@@ -4,7 +4,7 @@ import zipfile
 from pathlib import Path
 
 POSTERIOR, PRIOR, CODE = "posterior.npz", "prior.npz", "network.bin"
-# The rest of this line only checks the file and the module. The code after it decodes alone.
+# The rest of this line only checks and describes the network. The code after it decodes alone.
 CODE_MARK = b"olsim code 1 "
 
 

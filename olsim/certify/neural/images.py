@@ -38,6 +38,7 @@ class Images:
     train: tuple[Any, Any]
     test: tuple[Any, Any] | None
     hashes: dict[str, str]
+    columns: tuple[str, ...] = ()
 
 
 def read_images(source: str | Path, labels: Path | None = None) -> Images:
@@ -48,7 +49,8 @@ def read_images(source: str | Path, labels: Path | None = None) -> Images:
         if source.startswith("openml:"):
             return _openml(source)
         dataset = read_data(source)
-        return Images((dataset.features, dataset.targets), None, {source: dataset.sha256})
+        rows = dataset.features, dataset.targets
+        return Images(rows, None, {source: dataset.sha256}, dataset.names)
     path, hashes = _idx_in(source) if os.path.isdir(source) else source, dict[str, str]()
     content = _content(path, hashes)
     if content.startswith(b"PK\x03\x04"):

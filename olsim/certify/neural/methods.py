@@ -9,6 +9,7 @@ from torch import nn
 
 from olsim import bounds
 from olsim.certificate import Certificate
+from olsim.certify.duplicates import Duplicates
 from olsim.certify.neural import code
 from olsim.certify.neural.fit_code import fit_code
 from olsim.certify.neural.fit_posterior import fit_posterior
@@ -16,7 +17,7 @@ from olsim.certify.neural.fit_prior import fit_prior
 from olsim.certify.neural.gaussian import Gaussian
 from olsim.certify.neural.models import Blueprint
 from olsim.certify.neural.network import Network
-from olsim.certify.neural.predictor import Predictor, from_code, from_law
+from olsim.certify.neural.predictor import Label, Predictor, from_code, from_law
 from olsim.certify.neural.probes import Probe, refuse_stray_parameters
 from olsim.certify.neural.progress import Progress
 from olsim.certify.neural.sample import Sample, shuffled, stream
@@ -44,6 +45,7 @@ class Job:
     """Making one checks the input, and `run` does the work.
 
     `seen` are rows that the module saw. `settings_bits` is the length of tuned settings' code.
+    `columns` are the inputs' names, if they have any.
     """
 
     module: nn.Module
@@ -55,11 +57,16 @@ class Job:
     blueprint: Blueprint | None = None
     seen: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
     settings_bits: int = 0
+    columns: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         self.network = Network(self.module, self.device, pretrained=self.plan.pretrained)
-        repeats = self.sample.repeats()
-        self.repeats = repeats if repeats > len(self.sample) / 100 else 0
+        self.duplicates = Duplicates.among(
+            self.sample.hashes(),
+            None if self.test is None else self.test.hashes(),
+            "examples",
+            self.plan.confidence.duplicates,
+        )
         self.sample = self._prepared(self.sample)
         self.test = None if self.test is None else self._prepared(self.test)
         shape = self.sample.inputs.shape[1:]
@@ -70,7 +77,8 @@ class Job:
             )
         refuse_stray_parameters(self.network, shape)
         classes = count_classes(self.network, shape)
-        way_out = "Raise model.classes." if self.blueprint else "Give it a score for each class."
+        way_out = "Raise model.classes to" if self.blueprint else "Give it a score for each of"
+        way_out += " the classes that were known beforehand, and do not count those in the sample."
         for name, part in (("the sample", self.sample), ("the test set", self.test)):
             if part is not None:
                 part.check_classes(classes, name, way_out)
@@ -122,6 +130,8 @@ class Job:
             device=self.device.type,
             assumptions=self._assumptions(),
             settings_bits=self.settings_bits,
+            duplicates=self.duplicates.details(),
+            prior=plan.prior_kind,
         )
         certificate, predictor = (self._compressed if plan.compressed else self._gibbs)(
             held, writer
@@ -132,7 +142,7 @@ class Job:
             certificates.append(
                 writer.test_set(errors, len(held), self._test_risk(network, centre))
             )
-            prior = from_law(network, centre, self.blueprint, probe)
+            prior = from_law(network, centre, self.blueprint, probe, self._label(certificates[1]))
         if probe is not None and not probe.repeats(network, centre, 1e-5):
             raise InputError(
                 "The module's scores changed while copies of it met the certified rows. So it "
@@ -160,7 +170,8 @@ class Job:
             errors = self._errors(network, law, onwards, name, plan.confidence.passes)
             stages.append(Stage(law.kl(prior), errors, earlier))
         certificate = writer.gibbs(stages, self._test_risk(network, law))
-        return certificate, from_law(network, law, self.blueprint, self._probe(network, law))
+        probe, label = self._probe(network, law), self._label(certificate)
+        return certificate, from_law(network, law, self.blueprint, probe, label)
 
     def _compressed(self, held: Sample, writer: Writer) -> tuple[Certificate, Predictor]:
         quantised = fit_code(self.network, held, self.plan, self.progress)
@@ -178,8 +189,11 @@ class Job:
             self._test_risk(decoded, law),
         )
         certificate = writer.compression(errors, len(held), bits, mass, risk)
-        probe = self._probe(decoded, law)
-        return certificate, from_code(encoded, fingerprint, decoded, blueprint, probe)
+        probe, label = self._probe(decoded, law), self._label(certificate)
+        return certificate, from_code(encoded, fingerprint, decoded, blueprint, probe, label)
+
+    def _label(self, certificate: Certificate) -> Label:
+        return Label(certificate.predictor, self.columns)
 
     def _probe(self, network: Network, law: Gaussian) -> Probe | None:
         """A built-in network needs none."""
@@ -204,8 +218,7 @@ class Job:
     def _assumptions(self) -> list[str]:
         plan, tries = self.plan, self.plan.confidence.tries
         found = ["The examples are i.i.d., and new ones come from the same distribution."]
-        if self.repeats:
-            found.append(f"The {self.repeats:,} examples that repeat an earlier one are no copies.")
+        found += self.duplicates.assumptions()
         if self.settings_bits:
             found.append(
                 "The settings and the seed may be tuned on the certified examples: the bound pays "
@@ -233,12 +246,11 @@ class Job:
         return found
 
     def _warnings(self, certificates: list[Certificate]) -> tuple[str, ...]:
-        found = []
-        if self.repeats:
-            found.append(
-                f"{self.repeats:,} of the {len(self.sample):,} examples repeat an earlier one. If "
-                "they are copies, the sample is not i.i.d. and the certificates do not hold."
-            )
+        drop, declare = "remove them", 'pass duplicates="independent"'
+        if self.blueprint:
+            drop = "set distinct = true in [data] to keep one of each"
+            declare = 'set duplicates = "independent" in [certify]'
+        found = self.duplicates.warnings("", drop, declare)
         for certificate in certificates:
             if self.test is not None and certificate.test_risk is not None:
                 least = bounds.kl_inverse_lower(

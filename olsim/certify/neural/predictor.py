@@ -5,6 +5,7 @@ import io
 import json
 import os
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ import numpy as np
 import torch
 from torch import nn
 
+from olsim.certify.columns import in_order
 from olsim.certify.devices import out_of_memory
 from olsim.certify.neural import code
 from olsim.certify.neural.files import CODE, CODE_MARK, POSTERIOR
@@ -30,21 +32,40 @@ _FORMAT = 1
 _ACROSS_DEVICES = 0.01  # far above what rounding does to a score
 
 
+@dataclasses.dataclass(frozen=True)
+class Label:
+    """A network's description, and its inputs' names. The first release saved neither."""
+
+    description: str = "a certified network"
+    columns: Sequence[str] = ()
+
+
+Restored = tuple[Network, Gaussian, Blueprint | None, Probe | None, Label]
+
+
 class Predictor:
     """What a certificate is about. A Gaussian posterior draws new weights for each example."""
 
     def __init__(
-        self, network: Network, law: Gaussian, blueprint: Blueprint | None, content: bytes
+        self,
+        network: Network,
+        law: Gaussian,
+        blueprint: Blueprint | None,
+        label: Label,
+        content: bytes,
     ) -> None:
         self._network, self._law, self._blueprint, self._content = network, law, blueprint, content
+        self.description, self.columns = label.description, tuple(label.columns)
 
     def predict(self, rows: Any, rng: np.random.Generator | int | None = None) -> np.ndarray:
         """The class of each example, or -1 if its scores are not finite.
 
+        A frame's columns are matched by name, and an array's by position.
         The certified risk is a mean over the draws, so `rng` is only for repeating a result.
         """
         device, blueprint = self._network.device, self._blueprint
         generator = stream(int(np.random.default_rng(rng).integers(2**63)), "predict", device)
+        rows = in_order(rows, self.columns)
         with plain_modes(device):
             inputs = as_inputs(rows, "the batch").to(device)
             if blueprint is not None:
@@ -70,15 +91,17 @@ def from_code(
     network: Network,
     blueprint: Blueprint | None,
     probe: Probe | None,
+    label: Label,
 ) -> Predictor:
     # Nearly any bytes decode to some network, so only a checksum can show damage.
     checks = [zlib.crc32(encoded), fingerprint, probe and dataclasses.asdict(probe)]
+    checks.append(dataclasses.asdict(label))
     content = CODE_MARK + f"{json.dumps(checks)}\n".encode() + encoded
-    return Predictor(network, Gaussian.point(network), blueprint, content)
+    return Predictor(network, Gaussian.point(network), blueprint, label, content)
 
 
 def from_law(
-    network: Network, law: Gaussian, blueprint: Blueprint | None, probe: Probe | None
+    network: Network, law: Gaussian, blueprint: Blueprint | None, probe: Probe | None, label: Label
 ) -> Predictor:
     state = network.module.state_dict()
     tensors = {f"state/{k}": v for k, v in state.items() if isinstance(v, torch.Tensor)}
@@ -88,11 +111,12 @@ def from_law(
         "format": _FORMAT,
         "probe": probe and dataclasses.asdict(probe),
         "blueprint": blueprint and dataclasses.asdict(blueprint),
+        "label": dataclasses.asdict(label),
     }
     arrays: dict[str, Any] = {name: tensor.cpu().numpy() for name, tensor in tensors.items()}
     file = io.BytesIO()
     np.savez_compressed(file, about=np.array(json.dumps(about)), **arrays)
-    return Predictor(network, law, blueprint, file.getvalue())
+    return Predictor(network, law, blueprint, label, file.getvalue())
 
 
 def load_network(path: Path, module: nn.Module | None, device: torch.device) -> Predictor:
@@ -100,7 +124,7 @@ def load_network(path: Path, module: nn.Module | None, device: torch.device) -> 
     content = _read(path)
     restore = _restored_code if content.startswith(CODE_MARK) else _restored_law
     with plain_modes(device):
-        network, law, blueprint, probe = restore(path, content, module, device)
+        network, law, blueprint, probe, label = restore(path, content, module, device)
         if blueprint is None:
             if probe is None:
                 raise _damaged(path)
@@ -110,27 +134,27 @@ def load_network(path: Path, module: nn.Module | None, device: torch.device) -> 
                     "certified. Give one with the same activations, forward method and tensor "
                     "attributes."
                 )
-    return Predictor(network, law, blueprint, content)
+    return Predictor(network, law, blueprint, label, content)
 
 
 def _restored_code(
     path: Path, content: bytes, module: nn.Module | None, device: torch.device
-) -> tuple[Network, Gaussian, Blueprint | None, Probe | None]:
+) -> Restored:
     line, _, encoded = content.removeprefix(CODE_MARK).partition(b"\n")
     try:
-        checksum, fingerprint, saved = json.loads(line)
+        checksum, fingerprint, saved, *more = json.loads(line)
         if checksum != zlib.crc32(encoded):
             raise ValueError
-        probe = Probe(**saved) if saved else None
+        probe, label = Probe(**saved) if saved else None, Label(**more[0]) if more else Label()
     except (ValueError, TypeError):
         raise _damaged(path) from None
     network, blueprint = code.decode(encoded, module, device, fingerprint)
-    return network, Gaussian.point(network), blueprint, probe
+    return network, Gaussian.point(network), blueprint, probe, label
 
 
 def _restored_law(
     path: Path, content: bytes, module: nn.Module | None, device: torch.device
-) -> tuple[Network, Gaussian, Blueprint | None, Probe | None]:
+) -> Restored:
     try:
         with np.load(io.BytesIO(content), allow_pickle=False) as archive:
             about = json.loads(str(archive["about"]))
@@ -145,6 +169,7 @@ def _restored_law(
         if about["format"] != _FORMAT:
             raise ValueError
         saved, probe = about["blueprint"], Probe(**about["probe"]) if about.get("probe") else None
+        label = Label(**about.get("label", {}))
         blueprint = saved and Blueprint(table(Model, "model", saved["model"]), (*saved["shape"],))
     except Exception as error:  # NumPy and zipfile raise errors of every kind on a damaged file
         if out_of_memory(error):
@@ -156,7 +181,7 @@ def _restored_law(
     if {k: v.shape for k, v in own.items()} != {k: v.shape for k, v in state.items()}:
         raise InputError(f"{path} belongs to a module with other layers. Give the one certified.")
     network.module.load_state_dict(state, strict=False)
-    return network, Gaussian(mean, std), blueprint, probe
+    return network, Gaussian(mean, std), blueprint, probe, label
 
 
 def _damaged(path: Path) -> InputError:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from olsim.certify.duplicates import row_hashes
 from olsim.errors import InputError
 
 # A guard only ever refuses, so its level is no part of delta.
@@ -55,10 +56,9 @@ class Sample:
                 f"{classes - 1}. {way_out}"
             )
 
-    def repeats(self) -> int:
-        """How many examples have the same input as an earlier one."""
-        rows = self.inputs.flatten(1).cpu().numpy()
-        return len(rows) - len({hash(row.tobytes()) for row in rows})
+    def hashes(self) -> np.ndarray:
+        """One for each input. An image that recurs under another label is a duplicate too."""
+        return row_hashes(self.inputs.flatten(1).cpu().numpy())
 
 
 def as_inputs(inputs: Any, name: str) -> torch.Tensor:

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import Field
 
+from olsim.certify.duplicates import Declaration
 from olsim.errors import InputError
 from olsim.roles.parameters import DataSource, Parameter, checked_values
 
@@ -35,6 +36,7 @@ class Data:
     labels: DataSource = None
     rows: Annotated[int, Field(ge=2)] | None = None
     shuffle: bool = False
+    distinct: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,6 +77,7 @@ class Confidence:
     tuned: bool = False
     passes: Count = 5
     test: DataSource = None
+    duplicates: Declaration = "warn"
 
 
 def table(cls: type[Table], name: str, given: Any) -> Table:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -42,6 +42,8 @@ class Writer:
     assumptions: Sequence[str]
     certificates: int = 1
     settings_bits: int = 0
+    duplicates: Mapping[str, int] = field(default_factory=dict)
+    prior: str = "given"
 
     @property
     def share(self) -> float:
@@ -98,11 +100,14 @@ class Writer:
             )
         totals = {"empirical": int(last.errors.sum()) / (len(last.errors) * self.passes)}
         totals |= {"monte-carlo": risk} if len(stages) == 1 else {}
+        posterior = f"the posterior of the {self.prior} prior"
+        if len(stages) > 1:
+            posterior = f"the last of {len(stages)} recursive posteriors"
         return self._certificate(
             (
                 "pac-bayes",
                 "kl" if len(stages) == 1 else "recursive",
-                f"the {self.network} with weights drawn from the posterior for each prediction",
+                f"the {self.network} with weights drawn for each prediction from {posterior}",
             ),
             n,
             totals | {"complexity": bound},
@@ -133,7 +138,7 @@ class Writer:
         """`totals` are running sums of the terms, so the last is the bound."""
         sums = list(totals.values())
         among = f", shared by {self.tries:,} tries" if self.tries > 1 else ""
-        details = {**details, "tries": self.tries}
+        details = {**details, **self.duplicates, "tries": self.tries}
         if self.settings_bits:
             among += f", shared by all settings, of which these get 2^-{self.settings_bits}"
             details["settings_bits"] = self.settings_bits

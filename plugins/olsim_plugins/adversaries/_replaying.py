@@ -1,6 +1,8 @@
 """What the three games' `replay` adversaries share."""
 
 import dataclasses
+import hashlib
+import itertools
 from typing import Any
 
 import numpy as np
@@ -24,6 +26,7 @@ class Replay(ReadsFile):
 
     `shuffle` plays the rows in a random order, another in each repeat. `iid` declares that they
     are independent draws as they stand, which a certificate needs unless they are shuffled.
+    `distinct` leaves out each row that repeats an earlier one, target and all.
 
     With `missing = "sleep"`, an expert whose cell is empty sits the round out. In the convex game,
     last rows with no target yet get forecasts; `intercept` adds a feature that is always 1; `scale`
@@ -36,9 +39,11 @@ class Replay(ReadsFile):
     date: PositiveInt | str | None = None
     shuffle: bool = False
     iid: bool = False
+    distinct: bool = False
 
     def read(self, file: Any = None, **options: Any) -> olsim.Dataset:
-        return super().read(file, **{"date": self.date} | options)
+        dataset = super().read(file, **{"date": self.date} | options)
+        return _distinct(dataset) if self.distinct and file is None else dataset
 
     def supplied(self, dataset: olsim.Dataset, **more: Any) -> olsim.Supply:
         if self.shuffle:
@@ -79,6 +84,23 @@ class Replay(ReadsFile):
 
     def extra_results(self) -> dict[str, int]:
         return {"skipped_rows": self.skipped} if hasattr(self, "skipped") else {}
+
+
+def _distinct(dataset: olsim.Dataset) -> olsim.Dataset:
+    rows, count = dataset.features, dataset.features.shape[0]
+    if is_sparse(rows):
+        rows = rows.copy()
+        rows.eliminate_zeros()
+        spans = (slice(*ends) for ends in itertools.pairwise(rows.indptr))
+        cells = (rows.indices[span].tobytes() + rows.data[span].tobytes() for span in spans)
+    else:
+        cells = ((row + 0.0).tobytes() for row in rows)  # Adding 0 makes -0 and 0 alike.
+    targets = [0] * count if dataset.targets is None else dataset.targets.tolist()
+    firsts: dict[tuple[bytes, float], int] = {}
+    for place, (row, target) in enumerate(zip(cells, targets, strict=True)):
+        firsts.setdefault((hashlib.sha256(row).digest(), target), place)
+    note = f"Rows left out as they repeat an earlier one: {count - len(firsts):,} of {count:,}."
+    return noted(dataset.take(np.array(list(firsts.values()))), note)
 
 
 def noted(dataset: olsim.Dataset, *notes: str, **changes: Any) -> olsim.Dataset:

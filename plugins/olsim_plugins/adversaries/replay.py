@@ -25,11 +25,12 @@ class ReplayLosses(Replay, olsim.ExpertsAdversary):
         least, greatest = float(np.nanmin(losses)), float(np.nanmax(losses))
         if least < low or greatest > high:
             row, column = np.argwhere((losses < low) | (losses > high))[0]
-            wide = [float(min(low, least)), float(max(high, greatest))]
             raise olsim.InputError(
                 f"{dataset.locate(row, column)}: the loss {losses[row, column]:.10g} is outside "
-                f"the game's range [{low:g}, {high:g}]. Set range = {wide} in [game], "
-                "or choose other 'columns'.",
+                f"the game's range [{low:g}, {high:g}]. Set 'range' in [game] to limits that "
+                "hold for every possible loss, or choose other 'columns'. The file's losses run "
+                f"from {least:.10g} to {greatest:.10g}, but a range that is read off the file "
+                "voids a certificate, which needs one that was known beforehand.",
                 key="file",
             )
         sleeping = sleeping and bool(np.isnan(losses).any())

@@ -57,6 +57,9 @@ class ReplayRows(Replay, olsim.ConvexAdversary):
         if self.prices is not None and not game.loss.takes_relatives:
             message = "'prices' is for a portfolio. Remove it, or use the loss 'log-wealth'."
             raise olsim.InputError(message, key="prices")
+        if self.distinct and self.prices:
+            message = "A price that recurs is no copy, and 'distinct' would join the days round it."
+            raise olsim.InputError(f"{message} Remove it.", key="distinct")
         if self.missing == "sleep" and not game.on_simplex:
             raise olsim.InputError(
                 'Only experts can sleep. Set domain = { kind = "simplex" } in [game], or give '
@@ -177,7 +180,8 @@ def _largest_norm(dataset: olsim.Dataset) -> float:
                 squares[gapped] = np.nansum(some, axis=1) + stand_ins
     if np.isinf(squares.max()):
         place = dataset.locate(int(squares.argmax()))
-        raise olsim.InputError(f"{place}: the row is too large to square. Rescale it.", key="file")
+        message = f"{place}: the row is too large to square. Divide the file by a fixed number."
+        raise olsim.InputError(message, key="file")
     return float(np.sqrt(squares.max()))
 
 
