@@ -75,7 +75,7 @@ def quotation(certificates: list[Certificate]) -> str:
     sentence = certificate_sentence(first) + f" That is {', '.join(where)}." * bool(where)
     if copies := (first.get("details") or {}).get("possible_copies"):
         sentence += (
-            f" Duplicates make up {copies:,} of its rows: if they are copies, it does not hold."
+            f" Duplicates make up {copies:,} of the rows: if they are copies, it does not hold."
         )
     if doubted := sum(bool(c.get("contradicted")) for c in certificates):
         count = text.counted(doubted, "certificate")

@@ -61,7 +61,7 @@ def test_copies_are_counted_and_can_be_left_out(kind, tmp_path):
         assert "i.i.d." in certificate["assumptions"][0]
         assert "The 280 rows that repeat an earlier one" in certificate["assumptions"][1]
         assert certificate["details"]["duplicates"] == 280
-    assert "Duplicates make up 280 of its rows" in quotation(found)
+    assert "Duplicates make up 280 of the rows" in quotation(found)
     assert min(c["bound"] for c in found) < 0.3  # The labels are fair coins.
     once = play(file, replay={"distinct": True})
     assert "Rows left out as they repeat an earlier one: 280 of 300." in once["notes"]
