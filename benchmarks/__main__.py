@@ -7,7 +7,16 @@ from pathlib import Path
 
 DEFAULT = ("speed", "startup")
 # mnist.py needs a data file, so it is run by itself.
-OTHERS = ("scale", "big_files", "dimension", "attack", "tutorial", "certificate_coverage")
+OTHERS = (
+    "scale",
+    "big_files",
+    "dimension",
+    "attack",
+    "tutorial",
+    "certificate_coverage",
+    "means",
+    "gaps",
+)
 
 
 def main() -> int:

@@ -15,7 +15,7 @@ from olsim.compiler.refusals import CannotCompile
 from olsim.compiler.snapshot import Snapshot, same_types
 from olsim.engine.match import Events, Match
 from olsim.engine.seating import Seating
-from olsim.engine.verdicts import judge
+from olsim.engine.verdicts import read
 from olsim.littlestone.search import TreeSearch
 from olsim.roles.copies import fresh, plugins_within
 from olsim.roles.plugin import Plugin
@@ -98,6 +98,7 @@ class Rollouts:
         tape = self.pairing.adversary.plugin
         tape.moves[:], tape.plan[:] = rows, plan
         match = Match(self.pairing, repeat, compiled=compiled, events=events)
+        match.thorough = False
         result = match.play()
         record, rows = result.record, match.seating.players["adversary"].moves
         # Whether labels must be realisable is the user's choice, so none may be declined.
@@ -169,7 +170,22 @@ def _scored(referee: Any) -> Trial:
     if totals is not None:
         curves["regret"] = curves["loss"] - totals
     stated = referee.learner.guarantees(settlement.facts) or ()
-    claims = [judge(guarantee, settlement, referee.marks, 1.0) for guarantee in stated]
+    claims = []
+    for guarantee in stated:  # The search needs far less than a whole verdict.
+        reading = read(guarantee, settlement, referee.marks, 1.0)
+        if isinstance(reading, str):
+            continue
+        name, (quantity, bounds, excess) = str(guarantee.quantity), reading
+        claim = {
+            "id": str(guarantee.id),
+            "quantity": name,
+            "value": quantity.values[-1],
+            "bound": bounds[-1],
+            "verdict": "violated" if (excess > 0.0).any() else None,
+            "in_expectation": guarantee.in_expectation,
+        }
+        every_round = guarantee.every_round or callable(getattr(guarantee, name))
+        claims.append((claim, bounds if every_round else None))
     return _trial(referee.adversary.moves.copy(), curves, claims)
 
 

@@ -31,6 +31,10 @@ def _lines(case: Case, results: Results) -> Iterator[str]:
             yield f"  Guarantee '{claim['id']}' is not applicable: {claim['reason']}.{near}"
         elif claim["verdict"] == "violated":
             yield f"  Guarantee '{claim['id']}' is VIOLATED: {claim['reason']}."
+        elif claim["verdict"] == "undecided":
+            yield f"  Guarantee '{claim['id']}' is undecided: {claim['reason']}."
+        elif claim["vacuous"]:
+            yield f"  Guarantee '{claim['id']}' held, but is {claim['reason']}."
         else:
             near = "" if share is None else f" The search reached {share:.1%} of it at most."
             if share is not None and share >= 1 - 1e-9:

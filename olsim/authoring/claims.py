@@ -1,7 +1,5 @@
 """The checks of what a plugin declares: its guarantees, and an adversary's behaviour."""
 
-from typing import Any
-
 import numpy as np
 
 from olsim.authoring import meddling
@@ -10,10 +8,12 @@ from olsim.authoring.findings import Finding
 from olsim.authoring.scripts import PATTERNS
 from olsim.authoring.transcripts import FEWEST_DRAWS, dependence
 from olsim.authoring.trial import Bout, Played, Trial
-from olsim.engine.verdicts import judge_means
+from olsim.engine.means import repeats_needed
+from olsim.engine.verdicts import Claim, judge_means
 from olsim.roles.sparse import SparseRow
 
 _REPEATS = 30
+_MOST_REPEATS, _MOST_ROUNDS = 2000, 200_000
 _SIDES = {"learner": "guarantees", "adversary": "lower_bounds"}
 
 
@@ -23,33 +23,64 @@ def guarantees(trial: Trial) -> Finding:
     matches = [*trial.ordinary_matches, *trial.chief_matches, *trial.rival_matches]
     for match in filter(trial.at_fault, matches):
         return failed(match, match.error, "Correct that line, so that the match can be judged.")
-    held: dict[str, int] = {}
-    unmet: dict[str, str] = {}
+    side = _SIDES[trial.role]
+    judged = []
     for match in [*matches, *trial.extreme_matches]:
-        for claim in _judged(match, _SIDES[trial.role]):
-            if claim["verdict"] == "violated":
-                return failed(
-                    match,
-                    f"'{claim['id']}' is violated: {claim['reason']}.",
-                    "The code or the bound is wrong. If the theorem has a precondition that this "
-                    "match breaks, yield olsim.Guarantee(id, not_applicable='the reason') there.",
-                )
-            if claim["verdict"] == "held":
-                held[claim["id"]] = held.get(claim["id"], 0) + 1
-            else:
-                unmet.setdefault(claim["id"], claim["reason"])
-    said = [f"'{name}' held in {counted(count, 'match')}." for name, count in held.items()]
-    said += [f"'{name}' never applied: {why}." for name, why in unmet.items() if name not in held]
-    return Finding("passed" if held else "skipped", " ".join(said) or "It states none here.")
+        claims = match.result.record[side]
+        if any(c["in_expectation"] and c["verdict"] in ("undecided", "violated") for c in claims):
+            claims = _over(match, side, range(1, _REPEATS + 1))
+        if refuted := _refuted(match, claims):
+            return refuted
+        judged += [(match, claim) for claim in claims]
+    # The mean that is nearest to being refuted gets new repeats, enough to settle it.
+    doubts = [(m, c) for m, c in judged if c["verdict"] == "undecided" and c["p_value"]]
+    if doubts:
+        match, claim = min(doubts, key=lambda doubt: doubt[1]["p_value"])
+        more = min(2 * repeats_needed(claim["p_value"], _REPEATS), _MOST_REPEATS)
+        more = min(more, _MOST_ROUNDS // match.bout.pairing.game.rounds)
+        claims = _over(match, side, range(_REPEATS + 1, _REPEATS + 1 + int(more)))
+        if refuted := _refuted(match, claims):
+            return refuted
+        judged = [case for case in judged if case[0] is not match] + [(match, c) for c in claims]
+    return _tally([claim for _, claim in judged])
 
 
-def _judged(match: Played, side: str) -> list[dict[str, Any]]:
-    """A bound on a mean that one match goes beyond is judged over many."""
-    record = match.result.record
-    if any(claim["in_expectation"] and claim["verdict"] == "violated" for claim in record[side]):
-        repeats = [Played(match.bout, repeat).result.record for repeat in range(2, _REPEATS + 1)]
-        judge_means([record, *repeats])
-    return record[side]
+def _over(match: Played, side: str, repeats: range) -> list[Claim]:
+    """The claims of a match, with those in expectation judged over these repeats."""
+    records = [Played(match.bout, repeat).result.record for repeat in repeats]
+    judge_means(records)
+    return records[0][side]
+
+
+def _refuted(match: Played, claims: list[Claim]) -> Finding | None:
+    for claim in claims:
+        if claim["verdict"] == "violated":
+            return failed(
+                match,
+                f"'{claim['id']}' is violated: {claim['reason']}.",
+                "The code or the bound is wrong. If the theorem has a precondition that this "
+                "match breaks, yield olsim.Guarantee(id, not_applicable='the reason') there.",
+            )
+    return None
+
+
+def _tally(claims: list[Claim]) -> Finding:
+    """It passes only if some match could have broken a bound, and did not."""
+    said = []
+    for name in dict.fromkeys(claim["id"] for claim in claims):
+        own = [claim for claim in claims if claim["id"] == name]
+        held, undecided = ([c for c in own if c["verdict"] == v] for v in ("held", "undecided"))
+        if held:
+            vacuous = sum(claim["vacuous"] for claim in held)
+            but = f", but was vacuous in {'all' if vacuous == len(held) else vacuous}"
+            said.append(f"'{name}' held in {counted(len(held), 'match')}{but * bool(vacuous)}.")
+        if undecided:
+            where = counted(len(undecided), "match")
+            said.append(f"'{name}' was undecided in {where}: {undecided[0]['reason']}.")
+        if not held and not undecided:
+            said.append(f"'{name}' never applied: {own[0]['reason']}.")
+    tested = any(claim["verdict"] == "held" and not claim["vacuous"] for claim in claims)
+    return Finding("passed" if tested else "skipped", " ".join(said) or "It states none here.")
 
 
 def behaviour(trial: Trial) -> Finding:

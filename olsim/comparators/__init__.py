@@ -3,6 +3,17 @@
 from olsim.comparators.losses import row_losses
 from olsim.comparators.margin import Separator, widest_margin
 from olsim.comparators.optimum import Optimum, best_point
-from olsim.comparators.switching import best_switching
+from olsim.comparators.prefixes import prefix_bounds, prefix_floors
+from olsim.comparators.switching import best_switching, switching_prefixes
 
-__all__ = ["Optimum", "Separator", "best_point", "best_switching", "row_losses", "widest_margin"]
+__all__ = [
+    "Optimum",
+    "Separator",
+    "best_point",
+    "best_switching",
+    "prefix_bounds",
+    "prefix_floors",
+    "row_losses",
+    "switching_prefixes",
+    "widest_margin",
+]

@@ -1,27 +1,62 @@
-"""The proof of a gap. Solvers only propose points and slopes; every bound is worked out here.
-
-If the line a_i s + b_i lies below the loss of row i, then no point of the domain has a total loss
-under sum(b) + min <X'a, w>.
-"""
+"""The state of a search: the best point so far, and the lines that promise the best lower bound."""
 
 import functools
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
+from olsim.comparators import rounding
 from olsim.comparators.losses import Pieces, RowLosses
-from olsim.comparators.matrices import Matrix, factor, gram, norms
+from olsim.comparators.matrices import Matrix, norms
 from olsim.comparators.region import Region
 
 TARGET = 1e-9
 """The relative gap at which solvers stop."""
 
-_ROUNDING = 4.0 * float(np.finfo(float).eps)
+_ROUNDING = 4.0 * rounding.EPS
 _CANCELLED = 1e-13  # of |X_j| |a|, under which an entry of X'a is taken for rounding
 
 
+@dataclass
+class Lines:
+    """A line below each row's loss: the highest below `pieces`, or else the tangent at `scores`.
+
+    `estimate` is the bound that they promise, if they are balanced well enough to give one.
+    """
+
+    losses: RowLosses
+    slopes: np.ndarray
+    offsets: np.ndarray
+    sizes: np.ndarray  # of the terms in each offset
+    pieces: Pieces | None = None
+    scores: np.ndarray | None = None
+    estimate: float | None = None
+
+    def around(self, rows: np.ndarray, width: float) -> Pieces:
+        """Pieces below these rows' losses. Tangents are taken a relative `width` to each side."""
+        if self.scores is None:
+            assert self.pieces is not None
+            return self.pieces.of_rows(rows)
+        losses, scores = RowLosses(self.losses.loss, self.losses.targets[rows]), self.scores[rows]
+        return losses.below(scores, np.array([-width, 0.0, width]) * losses.score_scale(scores))
+
+    def roomiest(self, count: int) -> np.ndarray:
+        """About so many rows, with those whose slopes can move the furthest."""
+        n = len(self.slopes)
+        if n <= 2 * count:
+            return np.arange(n)
+        if self.pieces is None:
+            return np.linspace(0, n - 1, count).astype(int)
+        return np.sort(np.argpartition(self.pieces.room(self.slopes), -count)[-count:])
+
+
 class Bracket:
-    """The best point so far, its total loss `upper`, and a proven `lower` bound on every point."""
+    """The best point so far, its total loss `upper`, and an estimate `lower` of the least.
+
+    The estimate tells a solver when to stop, and proves nothing. `best` are the lines that gave it,
+    and `latest` the last that a solver reached.
+    """
 
     def __init__(self, losses: RowLosses, region: Region, rows: Matrix) -> None:
         self.losses = losses
@@ -29,7 +64,9 @@ class Bracket:
         self.rows = rows
         self.point = region.nearest(np.zeros(rows.shape[1]))
         self.upper = math.inf
-        self.lower = float(losses.floors.sum())
+        self.lower = losses.floor
+        self.best: Lines | None = None
+        self.latest: Lines | None = None
         self.size = 0.0  # the sum of the rows' absolute losses
         self._noise = 0.0
         self.offer(self.point)
@@ -57,37 +94,44 @@ class Bracket:
         self.point, self.upper, self.size = point, total, float(np.abs(values).sum())
         return True
 
-    def prove(self, slopes: np.ndarray, offsets: np.ndarray) -> None:
-        """Raise the lower bound with a line below each row's loss."""
+    def settle(self, point: np.ndarray) -> None:
+        """Take this point, and its loss from scores that are right even where terms cancel."""
+        values = self.losses.values(rounding.scores(self.rows, point)[0])
+        self.point, self.upper, self.size = point, float(values.sum()), float(np.abs(values).sum())
+
+    def _try(self, lines: Lines) -> None:
+        slopes, offsets = lines.slopes, lines.offsets
         gradient = self.rows.T @ slopes
-        least = self.region.least(gradient)
+        least = float(self.region.least(gradient))
         if least == -math.inf:
             # On an unbounded domain, entries of the gradient have to vanish.
             noise = np.abs(gradient) <= _CANCELLED * self._column_norms * np.linalg.norm(slopes)
-            least = self.region.least(np.where(noise, 0.0, gradient))
+            least = float(self.region.least(np.where(noise, 0.0, gradient)))
             least -= abs(float(gradient[noise] @ self.point[noise]))
         bound = float(offsets.sum()) + least
         bound -= _ROUNDING * (float(np.abs(offsets).sum()) + abs(least))
         if math.isfinite(bound):
-            self.lower = max(self.lower, bound)
+            lines.estimate = bound
+            if bound > self.lower:
+                self.lower, self.best = bound, lines
 
-    def prove_tangents(self, scores: np.ndarray, values: np.ndarray, slopes: np.ndarray) -> None:
+    def try_tangents(self, scores: np.ndarray, values: np.ndarray, slopes: np.ndarray) -> None:
         """The Frank-Wolfe gap."""
-        self.prove(slopes, values - slopes * scores)
+        along = slopes * scores
+        sizes = np.abs(values) + np.abs(along)
+        self.latest = Lines(self.losses, slopes, values - along, sizes, scores=scores)
+        self._try(self.latest)
 
-    def prove_slopes(self, pieces: Pieces, slopes: np.ndarray) -> None:
+    def try_slopes(self, pieces: Pieces, slopes: np.ndarray) -> None:
         slopes = np.clip(slopes, pieces.slope, pieces.steepest)
-        self.prove(slopes, pieces.offsets(slopes))
+        self.latest = Lines(self.losses, slopes, pieces.offsets(slopes), pieces.sizes, pieces)
+        self._try(self.latest)
 
-    def prove_balanced(self, pieces: Pieces, slopes: np.ndarray, span: Matrix) -> None:
+    def try_balanced(self, pieces: Pieces, slopes: np.ndarray, span: Matrix) -> None:
         """Nudge the slopes until X'a vanishes. The columns of `span` span those of the rows."""
         for _ in range(3):
-            slopes = np.clip(slopes, pieces.slope, pieces.steepest)
-            room = np.minimum(slopes - pieces.slope, pieces.steepest - slopes)
-            solve = factor(gram(span, room))
-            for _ in range(3):
-                slopes = slopes - room * (span @ solve(span.T @ slopes))
-            self.prove_slopes(pieces, slopes)
+            slopes = pieces.balanced(slopes, span)
+            self._try(Lines(self.losses, slopes, pieces.offsets(slopes), pieces.sizes, pieces))
             if self.within(10.0):
                 return
 

@@ -42,7 +42,7 @@ class Coordinates:
             if constraints.free and basis is not None and not matrices.is_sparse(rows):
                 self._basis, self.span = basis, rows @ basis
         cost = matrices.system_cost(self.span)
-        self.most_iterations = int(_BUDGET / cost)
+        self.most_iterations = int(_BUDGET / (cost + 1.0))
         self.cheap = cost <= matrices.CHEAP
 
     def points(self, v: np.ndarray) -> list[np.ndarray]:
@@ -69,7 +69,7 @@ def newton(bracket: Bracket, space: Coordinates, done: Callable[[np.ndarray], bo
         scores = rows @ v
         values, slopes, bends = losses.curve(scores)
         space.offer(bracket, v)
-        bracket.prove_tangents(scores, values, slopes)
+        bracket.try_tangents(scores, values, slopes)
         if bracket.within() or done(scores) or flat_steps == 3:
             break
         if not losses.smooth:  # it may be straight at every score, and still need a step
@@ -98,7 +98,7 @@ def newton(bracket: Bracket, space: Coordinates, done: Callable[[np.ndarray], bo
         for width in (1e-5, 1e-2):
             if not bracket.within(10.0):
                 steps = np.array([-width, 0.0, width]) * losses.score_scale(scores)
-                bracket.prove_balanced(losses.below(scores, steps), slopes, rows)
+                bracket.try_balanced(losses.below(scores, steps), slopes, rows)
 
 
 def _minimise(model: Quadratic, constraints: Constraints, tolerance: float) -> np.ndarray:
@@ -136,15 +136,15 @@ def interior_point(bracket: Bracket, space: Coordinates, pieces: Pieces) -> None
     path = iterates(space.constraints, pieces=pieces, rows=space.span)
     for last in itertools.islice(path, space.most_iterations):
         space.offer(bracket, last.point)
-        bracket.prove_slopes(pieces, last.slopes)
+        bracket.try_slopes(pieces, last.slopes)
         if last.gap <= 0.5 * bracket.tolerance and not bracket.within():
             closing += 1
             if space.constraints.free:
-                bracket.prove_balanced(pieces, last.slopes, space.span)
+                bracket.try_balanced(pieces, last.slopes, space.span)
         if bracket.within() or closing == 4:
             break
     if last and not bracket.within() and space.constraints.total is None:
-        bracket.prove_balanced(pieces, last.slopes, space.span)
+        bracket.try_balanced(pieces, last.slopes, space.span)
 
 
 def shorten(bracket: Bracket, space: Coordinates, pieces: Pieces) -> None:

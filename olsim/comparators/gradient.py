@@ -16,12 +16,12 @@ Path = Iterator[tuple[np.ndarray, np.ndarray]]
 
 BUDGET = 1.5e11
 _MOST_STEPS = 4000
-_STEPS_PER_PROOF = 10
+_STEPS_PER_BOUND = 10
 _STEPS_PER_STAGE = 50
 
 
 def affordable_steps(rows: Matrix, budget: float, extra_cost: float = 0.0) -> int:
-    return int(np.clip(budget / (pass_cost(rows) + extra_cost), 3 * _STEPS_PER_PROOF, _MOST_STEPS))
+    return int(np.clip(budget / (pass_cost(rows) + extra_cost), 3 * _STEPS_PER_BOUND, _MOST_STEPS))
 
 
 def descend(bracket: Bracket, done: Callable[[np.ndarray], bool], budget: float) -> None:
@@ -29,12 +29,12 @@ def descend(bracket: Bracket, done: Callable[[np.ndarray], bool], budget: float)
     losses = bracket.losses
     steps = affordable_steps(bracket.rows, budget, 3.0 * losses.cost)
     path = _accelerated(bracket, losses.tangents, bracket.point, _metric(bracket))
-    for _ in range(steps // _STEPS_PER_PROOF):
-        if (latest := _advance(path, _STEPS_PER_PROOF)) is None:
+    for _ in range(steps // _STEPS_PER_BOUND):
+        if (latest := _advance(path, _STEPS_PER_BOUND)) is None:
             return
         point, scores = latest
         bracket.offer(point)
-        bracket.prove_tangents(scores, *losses.tangents(scores))
+        bracket.try_tangents(scores, *losses.tangents(scores))
         if bracket.within() or done(scores):
             return
 
@@ -66,7 +66,7 @@ def descend_pieces(bracket: Bracket, pieces: Pieces, budget: float) -> np.ndarra
         point, scores = _advance(path, _STEPS_PER_STAGE) or (point, scores)
         centre = rounded(scores)[1]
         bracket.offer(point)
-        bracket.prove_slopes(pieces, centre)
+        bracket.try_slopes(pieces, centre)
         if bracket.within():
             break
         if stage < 6:
@@ -87,7 +87,7 @@ def balance(bracket: Bracket, pieces: Pieces, slopes: np.ndarray) -> None:
             room = np.maximum(np.minimum(trial - pieces.slope, pieces.steepest - trial), 0.0)
             change, solved = _least_squares(rows, room, rows.T @ trial, iterations)
             trial = trial - room * change / max(np.abs(change).max() / 0.9, 1.0)
-            bracket.prove_slopes(pieces, trial)
+            bracket.try_slopes(pieces, trial)
             if bracket.lower > before or not solved:
                 break
         if bracket.within(100.0) or bracket.lower == before:

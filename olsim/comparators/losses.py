@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from olsim.comparators.matrices import Matrix
+from olsim.comparators import rounding
+from olsim.comparators.matrices import Matrix, as_rows, factor, gram
 from olsim.roles.losses import Loss
 
 _FAR = 1e6  # a margin at which a loss that levels out has done so
@@ -60,9 +61,33 @@ class Pieces:
         """The slope just left of each kink."""
         return self.slope + (np.cumsum(self.rises, axis=0) - self.rises)
 
-    def values(self, scores: np.ndarray) -> np.ndarray:
+    @functools.cached_property
+    def sizes(self) -> np.ndarray:
+        """The size of the terms in each row's offsets, which sets their rounding."""
+        return np.abs(self.offset) + np.abs(self.rises * self.kinks).sum(axis=0)
+
+    def of_rows(self, rows: np.ndarray) -> "Pieces":
+        return Pieces(self.slope[rows], self.offset[rows], self.rises[:, rows], self.kinks[:, rows])
+
+    def tangents(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         slopes = self.slope + np.where(scores > self.kinks, self.rises, 0.0).sum(axis=0)
-        return slopes * scores + self.offsets(slopes)
+        return slopes * scores + self.offsets(slopes), slopes
+
+    def values(self, scores: np.ndarray) -> np.ndarray:
+        return self.tangents(scores)[0]
+
+    def room(self, slopes: np.ndarray) -> np.ndarray:
+        """How far each slope can move either way."""
+        return np.maximum(np.minimum(slopes - self.slope, self.steepest - slopes), 0.0)
+
+    def balanced(self, slopes: np.ndarray, span: Matrix) -> np.ndarray:
+        """The slopes a, nudged towards span' a = 0 as far as their room allows."""
+        slopes = np.clip(slopes, self.slope, self.steepest)
+        room = self.room(slopes)
+        solve = factor(gram(span, room))
+        for _ in range(3):
+            slopes = slopes - room * (span @ solve(span.T @ slopes))
+        return np.clip(slopes, self.slope, self.steepest)
 
     def offsets(self, slopes: np.ndarray) -> np.ndarray:
         """The offsets of the highest lines below, for slopes from `slope` to `steepest`."""
@@ -101,6 +126,8 @@ class RowLosses:
 
     def tangents(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Values and slopes."""
+        if self.pieces:
+            return self.pieces.tangents(scores)
         if self.smooth:
             return self.curve(scores)[:2]
         return self.values(scores), self._each(self.loss.slope, scores)
@@ -132,7 +159,8 @@ class RowLosses:
         widths = np.diff(points, axis=0)
         reach = (slopes[1:] * widths - np.diff(values, axis=0)) / np.where(rises > 0.0, rises, 1.0)
         kinks = points[:-1] + np.clip(reach, 0.0, widths)
-        return Pieces(slopes[0], values[0] - slopes[0] * points[0], rises, kinks)
+        slack = 2.0 * rounding.EPS * (np.abs(values) + np.abs(slopes * points)).sum(axis=0)
+        return Pieces(slopes[0], values[0] - slopes[0] * points[0] - slack, rises, kinks)
 
     @functools.cached_property
     def floors(self) -> np.ndarray:
@@ -146,7 +174,13 @@ class RowLosses:
             pieces = self.below(likely, np.array([-1e-6, 0.0, 1e-6]) * self.score_scale(likely))
         flat = pieces.offsets(np.zeros(len(self.targets)))
         turns = (pieces.slope <= 0.0) & (pieces.steepest >= 0.0) & np.isfinite(flat)
+        if self.loss.targets != "binary":  # Labels are too plain to round.
+            flat -= 4.0 * rounding.EPS * np.where(flat == 0.0, 0.0, pieces.sizes)
         return np.where(turns, flat, -np.inf)
+
+    @functools.cached_property
+    def floor(self) -> float:
+        return float(self.floors.sum())
 
     @functools.cached_property
     def fades(self) -> bool:
@@ -175,4 +209,5 @@ def _guarded(method: Any, score: float, y: float) -> float:
 def row_losses(loss: Loss, features: Matrix, targets: np.ndarray, point: np.ndarray) -> np.ndarray:
     """The loss of one point on each row."""
     with np.errstate(all="ignore"):
-        return RowLosses(loss, np.asarray(targets, dtype=float)).values(features @ point)
+        scores = rounding.scores(as_rows(features), point)[0]
+        return RowLosses(loss, np.asarray(targets, dtype=float)).values(scores)

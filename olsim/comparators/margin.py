@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from olsim.comparators import gradient, matrices
+from olsim.comparators import gradient, matrices, rounding
 from olsim.comparators.direct import Coordinates, direct_cost
 from olsim.comparators.interior import Quadratic, iterates
 from olsim.comparators.losses import Pieces
@@ -39,7 +39,10 @@ def widest_margin(features: Matrix, labels: np.ndarray) -> Separator | None:
         return None
     direction = np.zeros(features.shape[1])
     direction[columns] = found.direction
-    return _measured(features, labels, direction)
+    with np.errstate(all="ignore"):
+        scores, errors = rounding.scores(features, direction)
+    margins = labels * scores
+    return Separator(direction, float(margins.min())) if (margins > errors).all() else None
 
 
 def _measured(rows: Matrix, labels: np.ndarray, w: np.ndarray) -> Separator | None:

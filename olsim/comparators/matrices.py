@@ -72,6 +72,19 @@ def norms(rows: Matrix, axis: int) -> np.ndarray:
     return np.sqrt(np.einsum("ij,ij->" + "ji"[axis], rows, rows))
 
 
+def largest(rows: Matrix, axis: int) -> np.ndarray:
+    """The largest absolute entry of each column (axis 0) or row (axis 1)."""
+    if is_sparse(rows):
+        return abs(rows).max(axis=axis).toarray().ravel()
+    return np.maximum(rows.max(axis=axis, initial=0.0), -rows.min(axis=axis, initial=0.0))
+
+
+def row_blocks(rows: int, columns: int) -> list[slice]:
+    """Blocks that fit the cache. With no rows there is an empty one."""
+    size = max(2**16 // max(columns, 1), 64)
+    return [slice(first, first + size) for first in range(0, max(rows, 1), size)]
+
+
 def inverse_or_zero(sizes: np.ndarray) -> np.ndarray:
     return np.divide(1.0, sizes, out=np.zeros(len(sizes)), where=sizes > 0.0)
 
@@ -80,8 +93,14 @@ def scale_rows(rows: Matrix, factors: np.ndarray) -> Matrix:
     return scipy.sparse.diags_array(factors) @ rows if is_sparse(rows) else rows * factors[:, None]
 
 
-def gram(rows: Matrix, weights: np.ndarray) -> np.ndarray:
+def scale_columns(rows: Matrix, factors: np.ndarray) -> Matrix:
+    return rows @ scipy.sparse.diags_array(factors) if is_sparse(rows) else rows * factors
+
+
+def gram(rows: Matrix, weights: np.ndarray | None = None) -> np.ndarray:
     """X' diag(weights) X, for weights that are not negative."""
+    if weights is None:
+        return dense(rows.T @ rows)
     if is_sparse(rows):
         return (rows.T @ scale_rows(rows, weights)).toarray()
     n, d = rows.shape
@@ -121,6 +140,14 @@ def factor(matrix: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
     return np.zeros_like
 
 
+def eigenvalues_exceed(matrix: np.ndarray, least: float) -> bool:
+    """Whether those of a Gram matrix do, once it is scaled to a unit diagonal."""
+    scale = inverse_or_zero(np.sqrt(matrix.diagonal()))
+    scaled = matrix * scale * scale[:, None]
+    np.fill_diagonal(scaled, scaled.diagonal() - least)
+    return bool(np.isfinite(scaled).all()) and not scipy.linalg.lapack.dpotrf(scaled.T)[1]
+
+
 def split_directions(rows: Matrix) -> tuple[np.ndarray | None, np.ndarray]:
     """Directions whose scores are nearly orthonormal, and an orthonormal basis of the null space.
 
@@ -130,7 +157,7 @@ def split_directions(rows: Matrix) -> tuple[np.ndarray | None, np.ndarray]:
     products = gram(rows, np.ones(n))
     sizes = np.sqrt(products.diagonal())
     scale = 1.0 / np.where(sizes > 0.0, sizes, 1.0)
-    products *= scale * scale[:, None]
+    products = products * scale * scale[:, None]
     if not scipy.linalg.lapack.dpotrf(products - 1e-4 * np.eye(d))[1]:
         return None, np.zeros((d, 0))
     values, vectors = np.linalg.eigh(products)

@@ -6,17 +6,23 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from olsim.comparators import direct, gradient, matrices
+from olsim.comparators import direct, gradient, matrices, rounding
 from olsim.comparators.bracket import Bracket
 from olsim.comparators.losses import Pieces, RowLosses
 from olsim.comparators.margin import widest_margin
 from olsim.comparators.matrices import Matrix
-from olsim.comparators.region import Region
+from olsim.comparators.proof import Proof
+from olsim.comparators.region import Region, Space
 from olsim.comparators.separation import separated_rows
 from olsim.roles.domains import Domain
 from olsim.roles.losses import Loss
 
 _GOOD_ENOUGH = 100.0  # tolerances, within which no further solver is tried
+_WIDE = 1000.0  # tolerances, beyond which a proven gap is worth a second search
+_NOT_CONVEX = (
+    "No lower bound was proven, as a point beats the loss's own tangents. Check that the loss is "
+    "convex, and that its `slope` and the domain's `minimise_linear` are right."
+)
 _TANGENT_STEPS = np.array([-30.0, -3.0, -1.0, -0.3, 0.0, 0.3, 1.0, 3.0, 30.0])
 
 
@@ -54,14 +60,62 @@ def best_point(loss: Loss, domain: Domain, features: Matrix, targets: np.ndarray
             return Optimum(region.whole(bracket.point), math.inf, math.inf, note=note)
         search = _Search(bracket)
         search.run()
-        if search.may_run_away:
-            if search.separates(rows @ bracket.point):
-                return _separable(bracket)
-            if (separated := separated_rows(bracket)).any():
-                return _partly_separable(bracket, separated)
-        point = region.whole(bracket.point)
-        total = float(losses.values(features @ point).sum())
-        return Optimum(point, total, max(total - bracket.lower, 0.0), note=_caveat(bracket))
+        bracket.settle(region.whole(bracket.point)[region.columns])
+        if search.may_run_away and _surely_separates(bracket):
+            return _separable(bracket)
+        lower = _proven(bracket)
+        point, total = region.whole(bracket.point), bracket.upper
+        if lower > total + _WIDE * bracket.tolerance:
+            return Optimum(point, total, math.inf, note=_NOT_CONVEX)
+        gap, note = max(total - lower, 0.0), _caveat(bracket, lower)
+        if search.may_run_away and (separated := separated_rows(bracket)).any():
+            note = (
+                f"No best point exists: one direction separates {separated.sum():,} of the "
+                f"{len(separated):,} rows and leaves the rest unchanged, so the loss is the "
+                f"infimum. {note}"
+            )
+            return Optimum(point, total, gap, attained=False, note=note.strip())
+        return Optimum(point, total, gap, note=note)
+
+
+def _proven(bracket: Bracket) -> float:
+    """A lower bound on the loss. If it is poor, search again on all of space, in a better basis."""
+    proof, (n, d) = Proof(bracket), bracket.rows.shape
+
+    cost = matrices.row_space_cost(bracket.rows) if d > n else matrices.system_cost(bracket.rows)
+
+    def prove(found: Bracket) -> None:
+        if found.best:
+            proof.use(found.best, relaxed=found is not bracket)
+        other = found.latest if found.latest is not found.best else None
+        if other and cost <= matrices.MOST_PER_SYSTEM and not proof.within(_WIDE):
+            proof.use(other, relaxed=found is not bracket)
+
+    prove(bracket)
+    # A loss with no floor mostly has no least value on all of space.
+    wanted = not proof.within(_WIDE) and math.isfinite(bracket.losses.floor)
+    if not (wanted and cost <= matrices.CHEAP and (span := proof.on_space.span)):
+        return proof.lower
+    relaxed = Bracket(bracket.losses, Region(Space(), span.basis), span.basis)
+    _Search(relaxed).run()
+    _offer_if_sure(bracket, span.point(relaxed.point, d))
+    prove(relaxed)
+    return proof.lower
+
+
+def _offer_if_sure(bracket: Bracket, point: np.ndarray) -> None:
+    """Pass over a point that owes its gain to the last digits of the features."""
+    point = bracket.region.whole(bracket.region.nearest(point))[bracket.region.columns]
+    scores = rounding.scores(bracket.rows, point)[0]
+    blur = rounding.EPS * rounding.terms(bracket.rows, point)
+    worst = np.maximum(*(bracket.losses.values(scores + side) for side in (-blur, blur)))
+    if worst.sum() < bracket.upper - bracket.tolerance:
+        bracket.settle(point)
+
+
+def _surely_separates(bracket: Bracket) -> bool:
+    scores, errors = rounding.scores(bracket.rows, bracket.point)
+    return bool((bracket.losses.targets * scores > errors).all())
 
 
 class _Search:
@@ -78,7 +132,8 @@ class _Search:
         constraints = self.bracket.region.constraints
         if constraints is None or self.cost > matrices.MOST_PER_SYSTEM:
             return None
-        return direct.Coordinates(self.bracket.rows, constraints)
+        space = direct.Coordinates(self.bracket.rows, constraints)
+        return space if space.span.shape[1] else None  # Squares of tiny features are 0.
 
     def separates(self, scores: np.ndarray) -> bool:
         return self.may_run_away and bool((self.bracket.losses.targets * scores > 0.0).all())
@@ -156,7 +211,7 @@ class _Search:
 
 
 def _linear(pieces: Pieces, domain: Domain, features: Matrix) -> Optimum:
-    total = features.T @ pieces.slope
+    total = rounding.scores(matrices.as_rows(features.T), pieces.slope)[0]
     point = np.asarray(domain.minimise_linear(total), dtype=float)
     if not np.isfinite(point).all():
         note = "No best point exists: the loss is unbounded below on this domain."
@@ -166,31 +221,25 @@ def _linear(pieces: Pieces, domain: Domain, features: Matrix) -> Optimum:
 
 def _separable(bracket: Bracket) -> Optimum:
     rows, losses = bracket.rows, bracket.losses
-    point = bracket.point / (losses.targets * (rows @ bracket.point)).min()
+    point = bracket.point / (losses.targets * rounding.scores(rows, bracket.point)[0]).min()
     widest = widest_margin(rows, losses.targets)
     if widest and widest.margin * np.linalg.norm(point) > 1.0:
         point = widest.direction / widest.margin
-    scores, floor, stretch = rows @ point, float(losses.floors.sum()), 1.0
+    scores, floor, stretch = rounding.scores(rows, point)[0], losses.floor, 1.0
     while stretch < 1e6 and losses.values(stretch * scores).sum() > floor + 1e-9:
         stretch *= 1.2
     note = "No best point exists: the rows are separable, so the loss is the infimum."
     return Optimum(bracket.region.whole(stretch * point), floor, 0.0, attained=False, note=note)
 
 
-def _partly_separable(bracket: Bracket, separated: np.ndarray) -> Optimum:
-    values = bracket.losses.values(bracket.rows @ bracket.point)
-    limit = float(np.where(separated, bracket.losses.floors, values).sum())
-    note = (
-        f"No best point exists: one direction separates {separated.sum():,} of the "
-        f"{len(separated):,} rows and leaves the rest unchanged, so the loss is the infimum. "
-    )
-    point, gap = bracket.region.whole(bracket.point), max(limit - bracket.lower, 0.0)
-    return Optimum(point, limit, gap, attained=False, note=(note + _caveat(bracket)).strip())
-
-
-def _caveat(bracket: Bracket) -> str:
-    if bracket.lower == -math.inf:
+def _caveat(bracket: Bracket, lower: float) -> str:
+    if lower == -math.inf:
         return "No lower bound was proven: the loss may be unbounded below on this domain."
-    if not bracket.within(1e4):
-        return "The search ended before the gap closed, so a better point may exist."
-    return ""
+    if bracket.upper - lower <= 1e4 * bracket.tolerance:
+        return ""
+    if bracket.upper - bracket.lower <= 1e4 * bracket.tolerance:
+        return (
+            "No better point was found, but the features are too many, too badly scaled or too "
+            "nearly dependent to prove that there is none."
+        )
+    return "The search ended before the gap closed, so a better point may exist."

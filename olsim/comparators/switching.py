@@ -15,25 +15,33 @@ def best_switching(losses: np.ndarray, switches: int) -> tuple[float, np.ndarray
     `losses` has a row for each round and a column for each expert.
     """
     losses = np.asarray(losses, dtype=float)
+    path = switching_prefixes(losses, switches)[1]
+    return float(losses[np.arange(len(losses)), path].sum()), path
+
+
+def switching_prefixes(losses: np.ndarray, switches: int) -> tuple[np.ndarray, np.ndarray]:
+    """The least total loss of the rounds up to each one, and the best sequence for them all."""
     _check(losses, switches)
     rounds = np.arange(len(losses))
     path = losses.argmin(axis=1)
-    least = losses[rounds, path]
+    least, excesses = losses[rounds, path], np.zeros(len(losses))
     if np.count_nonzero(np.diff(path)) > switches:
         check_size(len(losses), losses.shape[1], int(switches))
         # A huge loss rounds the small ones out of a running sum. No best sequence takes a loss
         # above the total of a known one, so cap the losses there and search again.
         cap = float((losses.max(axis=1) - least).max())
         while True:
-            path = _search(losses, least, cap, int(switches))
+            excesses, path = _search(losses, least, cap, int(switches))
             excess = float((losses[rounds, path] - least).sum())
             if not 0.0 < excess < 1e-3 * cap:
                 break
             cap = 2.0 * excess
-    return float(losses[rounds, path].sum()), path
+    return least.cumsum() + excesses, path
 
 
-def _search(losses: np.ndarray, least: np.ndarray, cap: float, switches: int) -> np.ndarray:
+def _search(
+    losses: np.ndarray, least: np.ndarray, cap: float, switches: int
+) -> tuple[np.ndarray, np.ndarray]:
     rounds, experts = losses.shape
 
     def excess(span: slice, columns: slice) -> np.ndarray:
@@ -67,7 +75,7 @@ def _search(losses: np.ndarray, least: np.ndarray, cap: float, switches: int) ->
             tails = np.cumsum(excess(slice(end), slice(expert, expert + 1))[0, ::-1])[::-1]
             first = int((best[k - 1, :end] + tails).argmin())
         path[first:end], end = expert, first
-    return path
+    return best[switches, 1:], path
 
 
 def _check(losses: np.ndarray, switches: int) -> None:

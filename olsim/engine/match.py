@@ -77,6 +77,7 @@ class Match:
         self.keep_checkpoint: Callable[[bytes], None] | None = None
         self.trace: Callable[[int], None] | None = None
         self.declined = False  # whether a player stopped it on purpose, as its assumptions broke
+        self.thorough = True  # whether a verdict may seek the comparators of earlier rounds
         self.driver.stops_at_mistakes = self.events.wanted("mistake")
 
     @staticmethod
@@ -100,7 +101,8 @@ class Match:
                 stage = "rounds"
                 self._play_rounds()
                 stage = "end"
-                result = conclude(blank_record(self.label, self.pairing_number, driver), driver)
+                record = blank_record(self.label, self.pairing_number, driver)
+                result = conclude(record, driver, thorough=self.thorough)
         except SaveError:
             raise
         except (Exception, SystemExit) as error:

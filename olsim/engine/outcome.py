@@ -1,13 +1,12 @@
 """Turns a played match into its record and its curves."""
 
 import dataclasses
-import math
 from typing import Any
 
 import numpy as np
 
 from olsim.engine.driver import Driver
-from olsim.engine.verdicts import SIDES, judge
+from olsim.engine.verdicts import SIDES, finite, judge
 from olsim.games.extras import with_extras
 from olsim.games.referee import WIDEST_DECISION, Settlement
 from olsim.registry.hooks import MatchLabel
@@ -37,8 +36,8 @@ def blank_record(label: MatchLabel, pairing: int, driver: Driver | None = None) 
     }
 
 
-def conclude(record: dict[str, Any], driver: Driver) -> MatchResult:
-    """Settle a finished match, and judge both players' guarantees."""
+def conclude(record: dict[str, Any], driver: Driver, *, thorough: bool = True) -> MatchResult:
+    """Settle a finished match, and judge both players' guarantees. See `judge` for `thorough`."""
     referee = driver.referee
     settlement = with_extras(referee.settle(), referee)
     facts, comparator, marks = _with_parts(settlement, driver), settlement.comparator, referee.marks
@@ -49,7 +48,7 @@ def conclude(record: dict[str, Any], driver: Driver) -> MatchResult:
         "mistakes": facts.mistakes,
         "updates": facts.updates,
         "comparator_note": comparator.note or None,
-        "measures": {name: _finite(value) for name, value in settlement.measures.items()},
+        "measures": {name: finite(value) for name, value in settlement.measures.items()},
         "details": settlement.details,
     }
     if "pseudo_regret" in curves:
@@ -63,27 +62,23 @@ def conclude(record: dict[str, Any], driver: Driver) -> MatchResult:
         record |= {
             "comparator": comparator.name,
             "comparator_loss": comparator.loss,
-            "comparator_gap": _finite(comparator.gap),
+            "comparator_gap": finite(comparator.gap),
             "comparator_point": None
             if point is None or len(point) > WIDEST_DECISION
             else point.tolist(),
             "regret": float(curves["regret"][-1]),
-            "curve_comparator": "prefix" if comparator.by_prefix else "final",
+            "curve_comparator": "final" if comparator.prefixes else "prefix",
         }
     bounds = {}
     for side, player in zip(SIDES, (referee.learner, referee.adversary), strict=True):
         record[side] = []
         for guarantee in player.guarantees(facts) or ():
-            verdict, curve = judge(guarantee, settlement, marks, SIDES[side])
+            verdict, curve = judge(guarantee, settlement, marks, SIDES[side], thorough=thorough)
             record[side].append(verdict)
             if curve is not None:
                 bounds[side, verdict["id"]] = curve
     decisions = {"round": marks, **settlement.decisions} if settlement.decisions else {}
     return MatchResult(record, curves, bounds, decisions)
-
-
-def _finite(value: float) -> float | None:
-    return float(value) if math.isfinite(value) else None
 
 
 def _with_parts(settlement: Settlement, driver: Driver) -> Any:

@@ -1,80 +1,173 @@
-"""Judges each stated guarantee against what happened."""
+"""Judges each stated guarantee against what happened.
+
+A claim is `held` if it is true wherever the measured quantity may lie, `violated` if it is false
+wherever it may lie, and else `undecided`.
+"""
 
 import math
-import statistics
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from olsim.engine import means
 from olsim.errors import MatchError
-from olsim.games.referee import Settlement
+from olsim.games.referee import Prefixes, Settlement
 from olsim.roles.guarantee import Guarantee
 
 ROUNDING = 1e-9
-# A true claim about a mean is called violated about this rarely, and never on fewer repeats.
-_FALSE_ALARM = 1e-5
-_FEWEST_REPEATS = 10
 SIDES = {"guarantees": 1.0, "lower_bounds": -1.0}
+# A mean beyond its bound is put down to chance within so many standard errors, of so many repeats.
+_SAMPLING_ERRORS = 3.0
+_FEWEST_REPEATS = 10
+
+Claim = dict[str, Any]
 
 
-def judge(
-    guarantee: Guarantee, settlement: Settlement, marks: np.ndarray, sign: float
-) -> tuple[dict[str, Any], np.ndarray | None]:
-    """The verdict, and the bound at each mark if it holds at every round.
+class _Quantity(NamedTuple):
+    """What a claim bounds, at each mark. A round adds from `least` to `most`, on average.
 
-    `sign` is 1 for an upper bound, and -1 for a lower one.
+    The last true value is up to `gap` higher. With `prefixes`, the earlier ones may be higher too.
     """
+
+    values: np.ndarray
+    least: float
+    most: float
+    size: np.ndarray | float = 0.0  # of the terms whose difference it is
+    gap: float = 0.0
+    prefixes: Prefixes | None = None
+
+
+class Reading(NamedTuple):
+    """A claim beside what was measured. `excess` is how far each mark is beyond it and rounding.
+
+    It is NaN at a mark that the claim does not cover, or at which nothing was measured.
+    """
+
+    quantity: _Quantity
+    bounds: np.ndarray
+    excess: np.ndarray
+
+
+def read(
+    guarantee: Guarantee, settlement: Settlement, marks: np.ndarray, sign: float
+) -> Reading | str:
+    """Or why the claim does not apply. `sign` is 1 for an upper bound, and -1 for a lower one."""
     if not isinstance(guarantee, Guarantee):
         raise MatchError(
             f"guarantees() should yield olsim.Guarantee, not {type(guarantee).__name__}"
         )
-    quantity = guarantee.quantity
-    stated = getattr(guarantee, quantity) if quantity else None
-    every_round = guarantee.every_round or callable(stated)
-    record: dict[str, Any] = {
+    if guarantee.not_applicable:
+        return guarantee.not_applicable
+    stated = getattr(guarantee, str(guarantee.quantity))
+    bounds, quantity = _bounds(guarantee, stated, marks), _measured(guarantee, settlement)
+    if isinstance(quantity, str):
+        return quantity
+    if math.isinf(bounds[-1]):
+        return "the bound is infinite"
+    excess = sign * (quantity.values - bounds) - ROUNDING * (quantity.size + np.abs(bounds))
+    if unit := settlement.loss_range.unit:
+        excess -= ROUNDING * unit * marks
+    if not (guarantee.every_round or callable(stated)):
+        excess[:-1] = np.nan
+    return Reading(quantity, bounds, excess)
+
+
+def judge(
+    guarantee: Guarantee,
+    settlement: Settlement,
+    marks: np.ndarray,
+    sign: float,
+    *,
+    thorough: bool = True,
+) -> tuple[Claim, np.ndarray | None]:
+    """The verdict, and the bound at each mark if it holds at every round.
+
+    Unless `thorough`, no comparator is sought for an earlier round, which may leave it undecided.
+    """
+    reading, name = read(guarantee, settlement, marks, sign), guarantee.quantity
+    every_round = guarantee.every_round or callable(getattr(guarantee, str(name), None))
+    claim: Claim = {
         "id": str(guarantee.id),
         "value": None,
         "bound": None,
         "verdict": "not-applicable",
-        "reason": guarantee.not_applicable,
-        "quantity": quantity,
+        "vacuous": False,
+        "reason": None,
+        "quantity": name,
         "every_round": every_round,
         "in_expectation": guarantee.in_expectation,
-        "mean": None,
-        "standard_error": None,
+        **dict.fromkeys(("gap", "trivial_low", "trivial_high")),
+        **dict.fromkeys(("mean", "standard_error", "p_value")),
     }
-    if guarantee.not_applicable:
-        return record, None
-    bounds = _bounds(guarantee, stated, marks)
-    measured = _measured(guarantee, settlement)
-    if isinstance(measured, str) or math.isinf(bounds[-1]):
-        return record | {
-            "reason": measured if isinstance(measured, str) else "the bound is infinite"
-        }, None
-    values, scale, gap = measured
-    excess = sign * (values - bounds) - ROUNDING * (scale + np.abs(bounds))
-    broken = (
-        np.flatnonzero(excess > gap)
-        if every_round
-        else np.flatnonzero(excess[-1:] > gap) + len(marks) - 1
-    )
-    record |= {"value": float(values[-1]), "bound": float(bounds[-1]), "verdict": "held"}
-    if len(broken):
-        at = broken[0]
-        side = "above" if sign > 0 else "below"
-        reason = f"{quantity} {values[at]:.10g} is {side} {bounds[at]:.10g} in round {marks[at]:,}"
-        record |= {"verdict": "violated", "reason": reason}
-    elif excess[-1] > 0:
-        record["reason"] = f"beyond the bound, but by less than the comparator's gap of {gap:.3g}"
-        record["verdict"] = "held" if math.isfinite(gap) else "not-applicable"
+    if isinstance(reading, str):
+        return claim | {"reason": reading}, None
+    quantity, rounds = reading.quantity, int(marks[-1])
+    value, bound = float(quantity.values[-1]), float(reading.bounds[-1])
+    slack = sign * (value - bound) - reading.excess[-1]
+    least, most = quantity.least, quantity.most
+    if not least * rounds - slack <= value <= most * rounds + slack:
+        # Such as regret against a point outside the domain, of which the rules say nothing.
+        least, most = -math.inf, math.inf
+    claim |= {"value": value, "bound": bound, "gap": finite(quantity.gap)}
+    claim |= {"trivial_low": finite(least * rounds), "trivial_high": finite(most * rounds)}
+    if guarantee.in_expectation:
+        claim |= _mean_verdict([claim], [settlement.facts.loss], sign)
     else:
-        checked = (
-            "every round" if len(marks) == marks[-1] else f"the {len(marks):,} recorded rounds"
-        )
-        record["reason"] = f"checked at {checked if every_round else 'the last round'}"
-    return record, bounds if every_round else None
+        # How much further beyond the bound the rules alone would let each mark be.
+        room = sign * ((most if sign > 0 else least) * marks - quantity.values)
+        claim |= _verdict(claim, reading, room, marks, sign, thorough)
+    return claim, reading.bounds if every_round else None
+
+
+def _verdict(
+    claim: Claim, reading: Reading, room: np.ndarray, marks: np.ndarray, sign: float, thorough: bool
+) -> Claim:
+    quantity, bounds, excess = reading
+    breakable, prefixes = excess + room > 0.0, quantity.prefixes
+    low = high = np.zeros(len(marks))  # how far above the measured values the true ones lie
+    broken = doubtful = excess > 0.0
+    while prefixes or quantity.gap:
+        low = np.append(prefixes.least_gain[:-1], 0.0) if prefixes else low
+        high = np.append((prefixes.most_gain if prefixes else low)[:-1], quantity.gap)
+        broken = excess + (low if sign > 0 else -high) > 0.0
+        doubtful = broken | (breakable & (excess + (high if sign > 0 else -low) > 0.0))
+        earlier = np.flatnonzero(doubtful[:-1])
+        if broken.any() or not (
+            thorough and prefixes and earlier.size and prefixes.narrow(earlier)
+        ):
+            break
+    if not doubtful.any():
+        checked = len(marks) - np.count_nonzero(np.isnan(excess))
+        held = {"verdict": "held", "reason": f"checked at {_rounds(int(checked), int(marks[-1]))}"}
+        return held if breakable.any() else _vacuous(claim, sign)
+    name, at = claim["quantity"], int((broken if broken.any() else doubtful).argmax())
+    least, most = quantity.values[at] + low[at], quantity.values[at] + high[at]
+    beyond = f"{'above' if sign > 0 else 'below'} {bounds[at]:.10g} in round {marks[at]:,}"
+    if broken.any():
+        reason = f"{name} {least if sign > 0 else most:.10g} is {beyond}"
+        return {"verdict": "violated", "reason": reason}
+    span = f"from {least:.10g} to {most:.10g}"
+    reason = f"{name} may be {beyond}: the comparator's gap leaves it {span}"
+    return {"verdict": "undecided", "reason": reason}
+
+
+def _rounds(checked: int, rounds: int) -> str:
+    if checked == 1:
+        return "the last round"
+    return "every round" if checked == rounds else f"the {checked:,} recorded rounds"
+
+
+def _vacuous(claim: Claim, sign: float) -> Claim:
+    trivial = claim["trivial_high" if sign > 0 else "trivial_low"]
+    side = "above" if sign > 0 else "below"
+    reason = f"vacuous, as no play takes {claim['quantity']} {side} {trivial:.6g}"
+    return {"verdict": "held", "vacuous": True, "reason": reason}
+
+
+def finite(value: float) -> float | None:
+    return float(value) + 0.0 if math.isfinite(value) else None
 
 
 def _bounds(guarantee: Guarantee, stated: Any, marks: np.ndarray) -> np.ndarray:
@@ -97,26 +190,31 @@ def _at_each(bound: Any, rounds: np.ndarray) -> Any:
         return [bound(t) for t in rounds.tolist()]
 
 
-def _measured(guarantee: Guarantee, settlement: Settlement) -> tuple[np.ndarray, Any, float] | str:
-    """The quantity at each mark, the size of its terms and its gap; or why it is not known."""
-    curves = settlement.curves
+def _measured(guarantee: Guarantee, settlement: Settlement) -> _Quantity | str:
+    """The quantity, or why it is not known."""
+    curves, span = settlement.curves, settlement.loss_range
+    if guarantee.loss is not None:
+        return _Quantity(curves["loss"], span.low, span.high, np.abs(curves["loss"]))
     if guarantee.regret is None:
         if guarantee.quantity not in curves:
             return f"this match does not count {guarantee.quantity}"
-        return curves[guarantee.quantity], 0.0, 0.0
+        return _Quantity(curves[guarantee.quantity].astype(float), 0.0, 1.0)
     benchmark = settlement.comparator if guarantee.switches else settlement.fixed
     if guarantee.switches != benchmark.switches:
         return f"it needs the comparator best-switching, with switches = {guarantee.switches}"
-    totals, gap = benchmark.totals, benchmark.gap
+    totals = benchmark.totals
     if guarantee.against is not None:
         try:
-            totals, gap = settlement.totals_of(guarantee.against), 0.0
+            totals = settlement.totals_of(guarantee.against)
         except (IndexError, TypeError, ValueError):
             message = f"against= of '{guarantee.id}' is not an expert or a point of this game"
             raise MatchError(message) from None
     if totals is None or not math.isfinite(totals[-1]):
         return "there is no comparator to measure regret from"
-    return curves["loss"] - totals, np.abs(curves["loss"]) + np.abs(totals), gap
+    values, size = curves["loss"] - totals, np.abs(curves["loss"]) + np.abs(totals)
+    if guarantee.against is not None:
+        return _Quantity(values, -span.spread, span.spread, size)
+    return _Quantity(values, -span.lead, span.spread, size, benchmark.gap, benchmark.prefixes)
 
 
 def judge_means(records: Iterable[dict[str, Any]]) -> None:
@@ -126,30 +224,65 @@ def judge_means(records: Iterable[dict[str, Any]]) -> None:
         for side in SIDES:
             for claim in record[side]:
                 if claim["in_expectation"] and claim["value"] is not None:
-                    groups[record["pairing"], side, claim["id"]].append(claim)
-    for (_, side, _), claims in groups.items():
-        shared = _mean_verdict(claims, SIDES[side])
+                    groups[record["pairing"], side, claim["id"]].append((claim, record["loss"]))
+    for (_, side, _), cases in groups.items():
+        claims = [claim for claim, _ in cases]
+        shared = _mean_verdict(claims, [loss for _, loss in cases], SIDES[side])
         for claim in claims:
             claim.update(shared)
 
 
-def _mean_verdict(claims: list[dict[str, Any]], sign: float) -> dict[str, Any]:
-    count = len(claims)
-    excesses = [sign * (claim["value"] - claim["bound"]) for claim in claims]
-    mean, bound = (statistics.fmean(claim[key] for claim in claims) for key in ("value", "bound"))
-    error = float(np.std(excesses, ddof=1)) / math.sqrt(count) if count > 1 else None
-    excess = statistics.fmean(excesses) - ROUNDING * (abs(mean) + abs(bound))
-    reason = f"a mean of {mean:.6g} over {count} repeat{'s' * (count != 1)}"
-    reason += "" if error is None else f", with standard error {error:.3g}"
-    verdict = "held"
-    if excess > 0 and (error is None or count < _FEWEST_REPEATS):
-        verdict = "not-applicable"
-        reason = f"{reason}, is too little to judge an expectation: use {_FEWEST_REPEATS} or more"
-    elif excess > 0 and error is not None:
-        from scipy.special import stdtrit
+def _mean_verdict(claims: list[Claim], losses: list[float], sign: float) -> Claim:
+    """One verdict on the last round's mean. `losses` are the learner's, which size the rounding."""
 
-        verdict = "violated" if excess > stdtrit(count - 1, 1 - _FALSE_ALARM) * error else "held"
-        reason += (
-            f", is {'beyond' if verdict == 'violated' else 'within'} sampling error of {bound:.6g}"
-        )
-    return {"verdict": verdict, "reason": reason, "mean": mean, "standard_error": error}
+    def column(key: str, missing: float = math.nan) -> np.ndarray:
+        return np.array([missing if claim.get(key) is None else claim[key] for claim in claims])
+
+    count, values, bounds = len(claims), column("value"), column("bound")
+    least, most = column("trivial_low", -math.inf).min(), column("trivial_high", math.inf).max()
+    highs = np.minimum(values + column("gap", math.inf), most)
+    # From here on a lower bound is an upper bound on the negative.
+    kind, harsh, floor, ceiling = (
+        (values, highs, least, most) if sign > 0 else (-highs, -values, -most, -least)
+    )
+    limits = sign * bounds + ROUNDING * (np.abs(losses) + np.abs(values) + np.abs(bounds))
+    mean, bound = math.fsum(values) / count, math.fsum(bounds) / count
+    error = _standard_error(values - bounds)
+    reason = f"a mean of {mean:.6g} over {count:,} repeat{'s' * (count != 1)}"
+    reason += "" if error is None else f", with standard error {error:.3g},"
+    found: Claim = {"vacuous": False, "mean": mean, "standard_error": error, "p_value": None}
+    if math.isfinite(floor):
+        found["p_value"] = math.exp(-means.evidence(kind - limits, float(limits.max() - floor)))
+    beyond = f"{'above' if sign > 0 else 'below'} {bound:.6g}"
+    if limits.sum() >= count * ceiling:
+        return found | _vacuous(claims[0], sign)
+    if found["p_value"] is not None and found["p_value"] <= means.LEVEL:
+        verdict, why = "violated", f"is {beyond} beyond chance (at the level {means.LEVEL:g})"
+    elif (harsh - limits).sum() <= 0.0:
+        verdict, why = "held", f"is within {bound:.6g}"
+    elif _by_chance(harsh - limits):
+        verdict, why = "held", f"is within sampling error of {bound:.6g}"
+    elif (kind - limits).sum() <= 0.0 or _by_chance(kind - limits):
+        verdict, why = "undecided", f"may be {beyond} by the comparator's gap"
+    else:
+        verdict, why = "undecided", f"is {beyond}, but {_way_out(found['p_value'], count)}"
+    return found | {"verdict": verdict, "reason": f"{reason} {why}"}
+
+
+def _standard_error(values: np.ndarray) -> float | None:
+    return float(values.std(ddof=1)) / math.sqrt(len(values)) if len(values) > 1 else None
+
+
+def _by_chance(excesses: np.ndarray) -> bool:
+    if len(excesses) < _FEWEST_REPEATS or not np.isfinite(excesses).all():
+        return False
+    return bool(excesses.mean() <= _SAMPLING_ERRORS * (_standard_error(excesses) or 0.0))
+
+
+def _way_out(p_value: float | None, count: int) -> str:
+    if p_value is None:
+        return "with no known range no number of repeats can refute a mean"
+    if count < _FEWEST_REPEATS:
+        return f"that may be chance: use {_FEWEST_REPEATS} or more repeats"
+    needed = means.repeats_needed(p_value, count)
+    return f"refuting it would take about {needed:,.0f} repeats like these"

@@ -10,6 +10,7 @@ from olsim.errors import InputError
 from olsim.games.classification_infinite import InfiniteReferee, check_rounds
 from olsim.games.comparison import NO_COMPARATOR, Comparison
 from olsim.games.fouls import Foul, shown
+from olsim.games.ranges import UNIT_RANGE
 from olsim.games.reductions import ExpertsAsClassifier
 from olsim.games.referee import Referee, Settlement, Sitting
 from olsim.games.rules import Maker, Rules
@@ -170,6 +171,7 @@ class ClassificationReferee(Referee):
             fixed=fixed,
             totals_of=self.standings.totals_of,
             curves=self.curves(),
+            loss_range=UNIT_RANGE,
             decisions={"point": self.noted_points, **moves} if self.keeps_decisions else {},
             measures={"error_rate": self.mistakes / self.round},
         )

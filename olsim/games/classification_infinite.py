@@ -9,6 +9,7 @@ from olsim.compiler.boundary import number
 from olsim.errors import InputError
 from olsim.games.comparison import NO_COMPARATOR, Comparison
 from olsim.games.fouls import Foul, shown
+from olsim.games.ranges import UNIT_RANGE
 from olsim.games.referee import Benchmark, Referee, Settlement, Sitting
 from olsim.littlestone.sketches import LONGEST_TRANSCRIPT
 from olsim.roles.classes import InfiniteClass
@@ -85,6 +86,7 @@ class InfiniteReferee(Referee):
             fixed=fixed,
             totals_of=lambda named: None,
             curves=self.curves(),
+            loss_range=UNIT_RANGE,
             decisions={k: v[rows] for k, v in decisions.items()} if self.keeps_decisions else {},
             measures={"error_rate": self.mistakes / self.round},
         )

@@ -7,7 +7,7 @@ import numpy as np
 import pydantic
 
 from olsim.errors import InputError, respelt, suggestion
-from olsim.games.referee import Benchmark
+from olsim.games.referee import Benchmark, Prefixes
 from olsim.roles.parameters import checked_values
 
 
@@ -81,12 +81,13 @@ class Comparison:
 
 def best_sequence(losses: np.ndarray, switches: int, marks: np.ndarray) -> Benchmark:
     """The best sequence of experts with so many switches. `losses` has a row for each round."""
-    from olsim.comparators import best_switching
+    from olsim.comparators import switching_prefixes
 
-    _, experts = best_switching(losses, switches)
+    least, experts = switching_prefixes(losses, switches)
     totals = losses[np.arange(len(losses)), experts].cumsum()[marks - 1]
     name = f"best sequence of experts with at most {switches} switch{'es' * (switches != 1)}"
-    return Benchmark(name=name, totals=totals, by_prefix=False, switches=switches)
+    gains = np.maximum(totals - least[marks - 1], 0.0)
+    return Benchmark(name=name, totals=totals, prefixes=Prefixes(gains, gains), switches=switches)
 
 
 def corner(index: int, width: int) -> np.ndarray:

@@ -12,6 +12,7 @@ from olsim.games.ahead import forecasts, next_weights
 from olsim.games.fouls import Foul, bad_vector, shown
 from olsim.games.hindsight import Hindsight
 from olsim.games.measures import measures_of, scores_for
+from olsim.games.ranges import convex_range
 from olsim.games.referee import Referee, Settlement, Sitting
 from olsim.games.sleeping import Awake, renamed
 from olsim.roles.learners import Feedback
@@ -133,6 +134,7 @@ class ConvexReferee(Referee):
             decisions |= {"weights": self.noted_points, "features": self.noted_features}
         measures = {"error_rate": self.mistakes / self.round} if self.labelled else {}
         measures |= measures_of(hindsight, self.kept_scores, facts.loss, comparator)
+        best_point = hindsight.comparison.kind == "best-fixed"
         blank: Any = self.blank
         if self.sitting.supply.sparse:
             blank = SparseRow(np.zeros(0, np.int32), np.zeros(0), self.dimension, 1.0)
@@ -142,6 +144,7 @@ class ConvexReferee(Referee):
             fixed=fixed,
             totals_of=hindsight.totals_of,
             curves=self.curves(),
+            loss_range=convex_range(self.sitting.game, best_point=best_point),
             decisions=decisions if self.keeps_decisions else {},
             measures=measures,
             details=next_weights(self.sitting, self.dimension, blank) | forecasts(self.sitting),

@@ -11,6 +11,7 @@ from olsim.errors import InputError
 from olsim.games.ahead import next_weights
 from olsim.games.comparison import NO_COMPARATOR, Comparison, best_sequence
 from olsim.games.fouls import bad_losses, checked_total
+from olsim.games.ranges import experts_range
 from olsim.games.reductions import ConvexAsExperts
 from olsim.games.referee import Benchmark, Referee, Settlement, Sitting
 from olsim.games.rules import MOST_WIDTH, Maker, Rules, agreed_width
@@ -135,6 +136,7 @@ class ExpertsReferee(Referee):
             fixed=fixed,
             totals_of=standings.totals_of,
             curves=curves,
+            loss_range=experts_range(self.sitting.game),
             decisions=decisions if self.keeps_decisions else {},
             details=next_weights(self.sitting, self.experts),
         )

@@ -12,6 +12,7 @@ import pydantic
 
 from olsim.compiler.boundary import index
 from olsim.games.fouls import Foul
+from olsim.games.ranges import UNIT_RANGE
 from olsim.games.referee import Benchmark, Referee, Settlement, Sitting
 from olsim.games.rules import Rules
 from olsim.games.word_lists import LONGEST_WORD, OWN_LIST, read_words
@@ -121,6 +122,7 @@ class GuessingReferee(Referee):
             fixed=secret,
             totals_of=lambda named: None,
             curves=self.curves(),
+            loss_range=UNIT_RANGE,
             decisions=decisions if self.keeps_decisions else {},
             measures={
                 "guesses": self.mistakes + 1 if found else math.nan,

@@ -4,12 +4,16 @@ import functools
 import hashlib
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from olsim.games.comparison import Comparison, best_sequence, corner
-from olsim.games.referee import Benchmark, Sitting
+from olsim.games.prefixes import SoughtPrefixes
+from olsim.games.referee import Benchmark, Prefixes, Sitting
+
+if TYPE_CHECKING:
+    from olsim.comparators import Optimum
 
 MOST_KEPT = 125_000_000  # numbers: a gigabyte
 _MOST_REMEMBERED = 4096
@@ -83,7 +87,19 @@ class Hindsight:
 
     @functools.cached_property
     def _sums(self) -> np.ndarray | None:
-        return self.keeper.steps.cumsum(axis=0) if isinstance(self.keeper, SumKeeper) else None
+        if not isinstance(self.keeper, SumKeeper):
+            return None
+        from olsim.comparators import rounding
+
+        parts, rounds = self.keeper.steps, self.game.rounds
+        sums = parts.cumsum(axis=0)
+        # Where far larger vectors have cancelled, a running sum has lost its digits.
+        promised = self.game.feature_norm * rounds
+        sizes = promised if math.isfinite(promised) else np.abs(parts).sum(axis=0)
+        if (np.abs(sums[-1]) < 1e-7 * sizes).any():
+            parts = self.adversary.rows_held(rounds)[0] if self.held else parts
+            sums[-1] = rounding.scores(parts.T, np.ones(len(parts)))[0]
+        return sums
 
     def benchmarks(self) -> tuple[Benchmark, Benchmark]:
         """The game's comparator, and the fixed point that guarantees are measured from."""
@@ -99,7 +115,7 @@ class Hindsight:
         elif comparison.kind == "best-fixed":
             fixed = self._best_point() if self._sums is None else self._best_linear(self._sums)
         elif self.rows is not None and hasattr(self.rows[0], "nnz") and not comparison.switches:
-            fixed = self._best_sparse_corner(*self.rows)
+            fixed = self._best_sparse_corner()
         else:
             totals = self._sums
             if totals is None:
@@ -129,35 +145,44 @@ class Hindsight:
             return self._sums @ point
         if self.rows is None:
             return None
-        steps = row_losses(self.game.loss, *self.rows, point)
-        return np.add.reduceat(steps, np.append(0, self.marks[:-1])).cumsum()
+        if (key := (point.shape, point.tobytes())) not in self._totals:
+            steps = row_losses(self.game.loss, *self.rows, point)
+            self._totals[key] = np.add.reduceat(steps, np.append(0, self.marks[:-1])).cumsum()
+        return self._totals[key]
+
+    @functools.cached_property
+    def _totals(self) -> dict[tuple[tuple[int, ...], bytes], np.ndarray]:
+        return {}
 
     def margin(self) -> float | None:
-        from olsim.comparators import best_point, widest_margin
+        from olsim.comparators import rounding, widest_margin
 
         if self.rows is None or self.game.loss.targets != "binary":
             return None
         if self.comparison.kind == "best-fixed" and self.game.domain.constraints() == {}:
             # On all of space the comparator's search has often settled this already.
-            best = self._remembered(best_point, self.game.loss, self.game.domain)
+            best = self._best_of(self.game.rounds)
             if best.point is not None and best.loss <= 0.0:
-                least = float((self.rows[1] * (self.rows[0] @ best.point)).min())
+                least = float((self.rows[1] * rounding.scores(self.rows[0], best.point)[0]).min())
                 if least > 0.0:
                     return least / float(np.linalg.norm(best.point))
             vanishes = not any(self.game.loss.value(1e3 * y, y) for y in (-1.0, 1.0))
             if vanishes and best.loss - best.gap > 1e-6:
                 return None
-        separator = self._remembered(widest_margin)
+        separator = self._remembered(widest_margin, self.game.rounds)
         return None if separator is None else separator.margin
 
-    def _best_point(self) -> Benchmark:
+    def _best_of(self, rounds: int) -> "Optimum":
         from olsim.comparators import best_point
 
-        best = self._remembered(best_point, self.game.loss, self.game.domain)
+        return self._remembered(best_point, rounds, self.game.loss, self.game.domain)
+
+    def _best_point(self) -> Benchmark:
+        best = self._best_of(self.game.rounds)
         totals = None if best.point is None else self.totals_of(best.point)
         if totals is not None:
             # Where no best point exists, the curve of a nearly best one ends at the infimum.
-            totals[-1] = best.loss
+            totals = np.append(totals[:-1], best.loss)
         name, loss = "best fixed point", self.game.loss
         if self.game.on_simplex and loss.takes_relatives:
             name = "best constant-rebalanced portfolio"
@@ -168,33 +193,56 @@ class Hindsight:
             totals=totals,
             gap=best.gap,
             point=best.point,
-            by_prefix=False,
+            prefixes=self._prefixes(totals, best.point, self._best_of),
             note=best.note,
         )
 
     def _best_linear(self, sums: np.ndarray) -> Benchmark:
         points = np.array([self.game.domain.minimise_linear(total) for total in sums], float)
-        if not np.isfinite(points[-1]).all():
+        bounded = np.isfinite(points).all(axis=1)
+        if not bounded[-1]:
             note = "No best point exists: the loss is unbounded below on this domain."
             return Benchmark(name="none", totals=None, note=note)
-        by_prefix = bool(np.isfinite(points).all())
-        totals = (sums * (points if by_prefix else points[-1])).sum(axis=1)
+        least = np.where(bounded, (sums * points).sum(axis=1), -np.inf)
+        totals = least if bounded.all() else sums @ points[-1]
+        prefixes = None if bounded.all() else Prefixes(totals - least, totals - least)
         return Benchmark(
-            name="best fixed point", totals=totals, point=points[-1], by_prefix=by_prefix
+            name="best fixed point", totals=totals, point=points[-1], prefixes=prefixes
         )
 
-    def _best_sparse_corner(self, features: Any, targets: np.ndarray) -> Benchmark:
-        """Every corner pays the loss of a score of 0, except where its column has an entry."""
-        from olsim.comparators import row_losses
+    def _best_sparse_corner(self) -> Benchmark:
+        point = self._sparse_corner_of(self.game.rounds).point
+        totals = self.totals_of(point)
+        prefixes = self._prefixes(totals, point, self._sparse_corner_of)
+        return Benchmark(name="best expert", totals=totals, point=point, prefixes=prefixes)
 
+    def _sparse_corner_of(self, rounds: int) -> "Optimum":
+        """Every corner pays the loss of a score of 0, except where its column has an entry."""
+        from olsim.comparators import Optimum, row_losses
+
+        features, targets = self._first(rounds)
         loss, one = self.game.loss, np.ones(1)
         rows = np.repeat(np.arange(len(targets)), np.diff(features.indptr))
         at_zero = row_losses(loss, np.zeros((len(targets), 1)), targets, one)
         at_entry = row_losses(loss, features.data[:, None], targets[rows], one)
         changes = np.bincount(features.indices, at_entry - at_zero[rows], self.game.dimension)
         point = corner(int(changes.argmin()), self.game.dimension)
-        totals = self.totals_of(point)
-        return Benchmark(name="best expert", totals=totals, point=point, by_prefix=False)
+        return Optimum(point, float(row_losses(loss, features, targets, point).sum()), 0.0)
+
+    def _prefixes(
+        self,
+        totals: np.ndarray | None,
+        point: np.ndarray | None,
+        best_of: "Callable[[int], Optimum]",
+    ) -> Prefixes | None:
+        if self.rows is None or totals is None or point is None:
+            return None
+        return SoughtPrefixes(self.game, self.rows, self.marks, totals, point, best_of)
+
+    def _first(self, rounds: int) -> tuple[Any, np.ndarray]:
+        assert self.rows is not None
+        features, targets = self.rows
+        return self.rows if rounds == len(targets) else (features[:rounds], targets[:rounds])
 
     def _corner_losses(self) -> np.ndarray:
         from olsim.comparators import row_losses
@@ -217,11 +265,10 @@ class Hindsight:
         digest.update(np.ascontiguousarray(targets).data)
         return features.shape, digest.digest()
 
-    def _remembered(self, solve: Callable[..., Any], *problem: Any) -> Any:
-        assert self.rows is not None
-        key = solve, self._digest
+    def _remembered(self, solve: Callable[..., Any], rounds: int, *problem: Any) -> Any:
+        key = solve, self._digest, rounds
         if key not in self.solved:
             if len(self.solved) >= min(_MOST_REMEMBERED, MOST_KEPT // 16 // self.game.dimension):
                 self.solved.clear()
-            self.solved[key] = solve(*problem, *self.rows)
+            self.solved[key] = solve(*problem, *self._first(rounds))
         return self.solved[key]

@@ -9,6 +9,7 @@ import numpy as np
 
 from olsim.compiler.boundary import verdict
 from olsim.games.gauges import Gauges, NoGauges
+from olsim.games.ranges import LossRange
 from olsim.roles.adversaries import Supply
 from olsim.roles.matches import Match
 
@@ -31,19 +32,31 @@ class Sitting:
     coins: Callable[[], np.random.Generator]
 
 
+@dataclass
+class Prefixes:
+    """At each mark, how much less the best comparator so far has lost than the final one."""
+
+    least_gain: np.ndarray
+    most_gain: np.ndarray
+
+    def narrow(self, wanted: np.ndarray) -> bool:
+        """Work on these marks, given by their places. False if no more can be done."""
+        return False
+
+
 @dataclass(frozen=True, kw_only=True)
 class Benchmark:
     """A comparator: its total loss at each mark, or None with a `note` that says why not.
 
-    The best loss lies within `gap` below the last total. With `by_prefix`, each total belongs to
-    the best comparator for the rounds so far; else all belong to the final one.
+    The best loss lies within `gap` below the last total. Each total belongs to the best comparator
+    for the rounds so far, unless there are `prefixes`: then all belong to the final one.
     """
 
     name: str
     totals: np.ndarray | None
     gap: float = 0.0
     point: np.ndarray | None = None
-    by_prefix: bool = True
+    prefixes: Prefixes | None = None
     switches: int = 0
     note: str = ""
 
@@ -64,6 +77,7 @@ class Settlement:
     fixed: Benchmark
     totals_of: Callable[[Any], np.ndarray | None]
     curves: dict[str, np.ndarray]
+    loss_range: LossRange = field(default_factory=LossRange)
     decisions: dict[str, Any] = field(default_factory=dict)
     measures: dict[str, float] = field(default_factory=dict)
     details: dict[str, Any] = field(default_factory=dict)

@@ -10,7 +10,15 @@ from olsim.report.model import Table
 from olsim.report.study import Contest, Study
 from olsim.results.batch import SIDES
 
-VERDICTS = {"violated": "violated", "held": "held", "not-applicable": "not applicable"}
+VACUOUS = "held but vacuous"
+# As they are shown. A guarantee takes the first that any of its matches has.
+VERDICTS = ("violated", "undecided", "held", VACUOUS, "not applicable")
+
+
+def verdict_of(case: dict[str, Any]) -> str:
+    if case["verdict"] == "held" and case.get("vacuous"):
+        return VACUOUS
+    return str(case["verdict"]).replace("-", " ")
 
 
 @dataclass
@@ -28,11 +36,11 @@ class Claim:
     _rank: tuple[int, float] = (-1, 0.0)
 
     def add(self, contest: Contest, case: dict[str, Any], regret: float | None) -> None:
-        self.verdicts[case["verdict"]] += 1
+        self.verdicts[verdict_of(case)] += 1
         rank = (0, 0.0)
         if case["value"] is not None:
             excess = (_value(case) - case["bound"]) / (abs(case["bound"]) or 1.0)
-            severity = {"violated": 3, "held": 2}.get(case["verdict"], 1)
+            severity = len(VERDICTS) - VERDICTS.index(verdict_of(case))
             rank = (severity, excess if self.side == "guarantees" else -excess)
         if rank > self._rank:
             self._rank, self.closest, self.contest = rank, case, contest
@@ -40,13 +48,16 @@ class Claim:
 
     @property
     def verdict(self) -> str:
-        return next(shown for verdict, shown in VERDICTS.items() if self.verdicts[verdict])
+        return next(verdict for verdict in VERDICTS if self.verdicts[verdict])
 
     @property
     def matches(self) -> str:
         """In how many matches it had that verdict."""
-        count = next(self.verdicts[verdict] for verdict in VERDICTS if self.verdicts[verdict])
-        return f"{count:,} of {self.verdicts.total():,}"
+        vacuous = self.verdicts[VACUOUS] if self.verdict == "held" else 0
+        count = self.verdicts[self.verdict] + vacuous
+        return f"{count:,} of {self.verdicts.total():,}" + f", vacuous in {vacuous:,}" * bool(
+            vacuous
+        )
 
     @property
     def name(self) -> str:
@@ -63,7 +74,7 @@ class Claim:
             sign = "≤" if value <= bound else ">"
         else:
             sign = "≥" if value >= bound else "<"
-        if self.verdict == "held" and sign in "<>":
+        if self.closest["verdict"] == "held" and sign in "<>":
             sign = "≈"
         mean = "mean " if case["mean"] is not None else ""
         quantity = case["quantity"] + " from its own comparator" * self.own_comparator
@@ -87,7 +98,7 @@ def _value(case: dict[str, Any]) -> float:
 
 
 def claims_in(study: Study) -> list[Claim]:
-    """Violated ones come first."""
+    """Violated ones come first, and then undecided ones."""
     found: dict[tuple[str, str, str, str], Claim] = {}
     for contest in study.played:
         for record in contest.done:
@@ -97,7 +108,7 @@ def claims_in(study: Study) -> list[Claim]:
                     if key not in found:
                         found[key] = Claim(*key, contest, case)
                     found[key].add(contest, case, record["regret"])
-    return sorted(found.values(), key=lambda claim: claim.verdict != "violated")
+    return sorted(found.values(), key=lambda claim: min(VERDICTS.index(claim.verdict), 2))
 
 
 def claims_table(claims: list[Claim]) -> Table:

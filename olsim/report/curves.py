@@ -222,17 +222,24 @@ def _bounds(
             kept = thinned(curve[0], most)
             x, y = curve[0][kept], _mean(curve[1])[kept]
             line = bound_series(
-                side, cases[0], x, y, lone=len(x) == 1, when=" at the end" * (len(x) == 1)
+                side, cases, x, y, lone=len(x) == 1, when=" at the end" * (len(x) == 1)
             )
             found.append((contest.learner, dataclasses.replace(line, note=text.number(y[-1]))))
     return merged_bounds(study, found, len(contests)), list(remarks)
 
 
 def bound_series(
-    side: str, claim: dict[str, Any], x: np.ndarray, y: np.ndarray, *, lone: bool, when: str = ""
+    side: str,
+    cases: list[dict[str, Any]],
+    x: np.ndarray,
+    y: np.ndarray,
+    *,
+    lone: bool,
+    when: str = "",
 ) -> Series:
-    upper = side == "guarantees"
+    upper, claim = side == "guarantees", cases[0]
     kind = ("upper" if upper else "lower") + " bound" + " on the mean" * claim["in_expectation"]
+    kind = "vacuous " * all(case.get("vacuous") for case in cases) + kind
     return Series(
         f"{kind}{when}: {claim['id']}",
         x,

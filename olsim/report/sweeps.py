@@ -124,17 +124,18 @@ def _exponent(x: np.ndarray, y: np.ndarray) -> float | None:
 
 
 def _bounds(study: Study, contests: list[Contest], x: np.ndarray, joined: bool) -> list[Series]:
-    found: dict[tuple[str, str], tuple[dict[str, Any], np.ndarray]] = {}
+    found: dict[tuple[str, str], tuple[list[dict[str, Any]], np.ndarray]] = {}
     for place, contest in enumerate(contests):
         for side, cases, fits in curves.stated(contest, study.quantity):
             if fits:
                 key = side, cases[0]["id"]
-                _, values = found.setdefault(key, (cases[0], np.full(len(x), np.nan)))
+                seen, values = found.setdefault(key, ([], np.full(len(x), np.nan)))
+                seen += cases
                 values[place] = np.mean([case["bound"] for case in cases])
     lines = []
-    for (side, _), (claim, y) in found.items():
+    for (side, _), (seen, y) in found.items():
         lone = not joined or not np.isfinite(y[1:] + y[:-1]).any()
-        lines.append(curves.bound_series(side, claim, x, y, lone=lone))
+        lines.append(curves.bound_series(side, seen, x, y, lone=lone))
     return lines
 
 

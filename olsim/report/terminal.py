@@ -14,7 +14,7 @@ from rich.text import Text
 from olsim.errors import printable
 from olsim.report import certificates, curves, standings, text
 from olsim.report.answer import answer_of, tally_sentence
-from olsim.report.claims import Claim, claims_in
+from olsim.report.claims import VACUOUS, Claim, claims_in
 from olsim.report.model import COLOURS, Table
 from olsim.report.outlook import outlook_tables
 from olsim.report.sketch import sketch
@@ -23,7 +23,13 @@ from olsim.results.view import Results
 
 _MOST_ROWS = 20
 _ALWAYS_SHOWN = ("Incomplete", "Remark", "Prediction")
-_MARKS = {"held": ("✓", "green"), "violated": ("✗", "bold red"), "not applicable": ("-", "dim")}
+_MARKS = {
+    "held": ("✓", "green"),
+    VACUOUS: ("~", "yellow"),
+    "undecided": ("?", "yellow"),
+    "violated": ("✗", "bold red"),
+    "not applicable": ("-", "dim"),
+}
 _PLAIN = {"✓": "+", "✗": "x", "≤": "<=", "≥": ">=", "≈": "~", "±": "+-", "…": "~"}
 
 
@@ -149,6 +155,7 @@ def _print_claims(screen: _Screen, study: Study, claims: list[Claim]) -> None:
         count = f" in {claim.matches}" if claim.verdicts.total() > 1 else ""
         why = claim.statement if claim.verdict == "held" else claim.reason
         why = f"closest: {why}" if count and claim.verdict == "held" else why
+        why = f"{claim.statement}; {why}" if claim.verdict == VACUOUS else why
         screen.show(
             Text.assemble(
                 (screen.fit(mark), style),

@@ -13,6 +13,8 @@ from olsim.results.packing import pack
 SIDES = ("guarantees", "lower_bounds")
 TABLES = ("matches", "guarantees", "curves", "bounds", "decisions")
 _AS_JSON_TEXT = ("sweep", "measures", "details")
+# Of a claim. They are null in a run that was saved without them.
+_LATER_FIELDS = ("vacuous", "gap", "trivial_low", "trivial_high", "p_value")
 
 
 @dataclass(frozen=True)
@@ -98,6 +100,7 @@ class Batch:
             parsed = {name: json.loads(row[name]) for name in _AS_JSON_TEXT}
             records[row["match"]] = row | parsed | {side: [] for side in SIDES}
         for claim in tables["guarantees"].to_pylist():
+            claim |= {name: None for name in _LATER_FIELDS if name not in claim}
             records[claim.pop("match")][claim.pop("side")].append(claim)
         return cls(list(records.values()), {name: tables[name] for name in TABLES[2:]})
 

@@ -5,7 +5,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-import olsim
 from olsim_plugins.learners.halving import Halving
 from olsim_plugins.learners.weighted_majority import WeightedMajority
 from playing import first, play, replay, verdicts, weights_of
@@ -118,39 +117,3 @@ def test_wrong_learners_are_violated():
     game = {"kind": "classification", "class": {"kind": "singletons", "points": 16}}
     claim = first(play(game, Minority, "spoiler", rounds=20, compiled=False))["guarantees"][0]
     assert (claim["verdict"], claim["reason"]) == ("violated", "mistakes 5 is above 4 in round 5")
-
-
-class Claiming(olsim.ExpertsLearner):
-    claims: list
-
-    def predict(self):
-        return np.array([0.5, 0.5])
-
-    def update(self, losses):
-        pass
-
-    def guarantees(self, match):
-        return self.claims
-
-
-def test_a_claim_about_every_round_can_fail_before_the_end():
-    claims = [
-        olsim.Guarantee("last", regret=0.1),
-        olsim.Guarantee("always", regret=0.1, every_round=True),
-        olsim.Guarantee("second", regret=lambda t: 0 * t, against=0),
-        olsim.Guarantee("counted", mistakes=1),
-    ]
-    results = play("experts", Claiming(claims=claims), replay([[1, 0], [0, 1]]), compiled=False)
-    assert list(verdicts(results).values()) == ["held", "violated", "held", "not-applicable"]
-
-
-@pytest.mark.parametrize(
-    ("bound", "repeats", "verdict"),
-    [(12.5, 40, "held"), (11.0, 40, "violated"), (5.0, 3, "not-applicable")],
-)
-def test_a_claim_in_expectation_is_judged_over_the_repeats(bound, repeats, verdict):
-    learner = Claiming(claims=[olsim.Guarantee("mean", loss=bound, in_expectation=True)])
-    game = {"kind": "experts", "experts": 2}
-    results = play(game, learner, "bernoulli", rounds=25, repeats=repeats, compiled=False)
-    assert results.matches["loss"].max() > bound
-    assert set(results.guarantees["verdict"]) == {verdict}

@@ -1,0 +1,35 @@
+"""A test of a bound on a mean, whose level holds for any distribution with a known least value."""
+
+import math
+
+import numpy as np
+
+LEVEL = 1e-5
+"""A true claim about a mean is called violated at most this often."""
+
+
+def evidence(excesses: np.ndarray, reach: float) -> float:
+    """-ln of a p-value for "the mean excess is at most 0". No excess can be under -reach.
+
+    The excesses are independent. Each factor 1 + share * excess / reach then has a mean of at most
+    1 and is not negative, for a share from 0 to 1. Their product reaches 1 / p with a chance of at
+    most p, even at the best share in hindsight (Ming, Shen and Wang 2026, theorem 1).
+    """
+    if reach <= 0.0:
+        return math.inf if reach < 0.0 or (excesses > 0.0).any() else 0.0
+    gains = np.maximum(excesses / reach, -1.0)
+    if not gains.sum() > 0.0:
+        return 0.0
+    # The logarithm of the product is concave in the share.
+    low, high = 0.0, 1.0
+    for _ in range(40):
+        share = (low + high) / 2.0
+        low, high = (share, high) if (gains / (1.0 + share * gains)).sum() > 0.0 else (low, share)
+    return float(np.log1p(low * gains).sum())
+
+
+def repeats_needed(p_value: float, repeats: int) -> float:
+    """About how many repeats like these would reach the level."""
+    if not 0.0 < p_value < 1.0:
+        return math.inf if p_value else repeats
+    return math.ceil(repeats * math.log(LEVEL) / math.log(p_value))
