@@ -37,6 +37,7 @@ class Workflow:
 
             self.certifier = prepare(scenario, device)
             self.run.info["inputs"] += self.certifier.inputs
+            self.run.info["data"] += self.certifier.accounts
         self.folder: RunFolder | None = None
         self._journal: Journal | None = None
         self._whole: Results | None = None

@@ -24,6 +24,7 @@ from olsim.certify.problem import Problem
 from olsim.certify.replay import weighs_hypotheses
 from olsim.certify.statements import doubt, duplicate_warnings, mark_best, statement
 from olsim.certify.trajectory import refuse_tuning
+from olsim.data.account import Account
 from olsim.data.dataset import headings_of
 from olsim.errors import InputError
 from olsim.results.folder import RunFolder
@@ -53,6 +54,7 @@ class Certifier:
         self.scenario, self.inputs = scenario, list[dict[str, str]]()
         self._plans: dict[int, _Plan] = {}
         self._warnings: list[str] = []
+        self.accounts: list[Account] = []
         first_plans: dict[Any, _Plan] = {}
         for number, pairing in enumerate(scenario.pairings, start=1):
             if pairing.setting.certify is not None:
@@ -95,6 +97,8 @@ class Certifier:
                 f"The columns of {dataset.origin} have other names than those played, so they are "
                 "matched by position. If their order differs too, the test risks are wrong."
             )
+        self._warnings += dataset.warnings
+        self.accounts += [dataset.account] * (dataset.account not in self.accounts)
         entry = {"kind": "data", "source": dataset.origin, "sha256": dataset.sha256}
         self.inputs += [entry] * (entry not in self.inputs)
         return sample

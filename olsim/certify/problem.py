@@ -172,6 +172,13 @@ def _source_of_rows(pairing: Pairing) -> str:
             "not i.i.d. Remove 'scale', and scale the file by numbers that do not come from it.",
             key=(*entry.key, "scale"),
         )
+    dataset, listed = pairing.supply.dataset, getattr(plugin, "one_hot", None)
+    if dataset and dataset.categories and not (isinstance(listed, dict) and all(listed.values())):
+        raise InputError(
+            "The features of 'one_hot' are read off the rows, which voids a certificate. List the "
+            'categories that were known beforehand, as in one_hot = { region = ["east", "west"] }.',
+            key=(*entry.key, "one_hot"),
+        )
     if getattr(plugin, "shuffle", False) is True:
         return (
             "The rows are i.i.d. draws from the distribution on which the predictor will be used. "

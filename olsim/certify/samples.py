@@ -198,7 +198,7 @@ def held_out(pairing: Pairing, source: Any) -> tuple[Sample, Any]:
         dataset = twin.held_out(source)
     else:
         # Its own `supply` then checks the rows against the game.
-        twin.file, twin.distinct = source, False
+        twin.file, twin.distinct, twin.order = source, False, "file"
         if training.positive is not None:
             twin.positive = training.positive
         dataset = twin.supply(pairing.game).dataset

@@ -21,6 +21,7 @@ _MOST_GUESSES = 1_000_000
     help="A list with a word on each line. By default, a short English one.",
 )
 @click.option("--length", type=int, help="Keep only the words with so many letters.")
+@click.option("--encoding", metavar="NAME", help="The list's encoding, if it is not Unicode.")
 @click.option(
     "--adversary",
     default="absurdle",
@@ -28,7 +29,7 @@ _MOST_GUESSES = 1_000_000
     metavar="KIND",
     help="Who replies: any adversary of the guessing game.",
 )
-def absurdle(words: Path | None, length: int | None, adversary: str) -> None:
+def absurdle(words: Path | None, length: int | None, encoding: str | None, adversary: str) -> None:
     """Guess a word yourself, against an adversary that need not fix one.
 
     Any letters of the right length are a guess. Type ? to see the words that are left, and end the
@@ -36,13 +37,17 @@ def absurdle(words: Path | None, length: int | None, adversary: str) -> None:
     """
     import secrets
 
+    from olsim.cli.shared import complain
     from olsim.games.guessing import GuessingRules
     from olsim.registry.catalogue import Catalogue
     from olsim.roles.copies import fresh
     from olsim.scenario import Document
     from olsim.scenario.builder import Builder
 
-    rules = GuessingRules(words=words, length=length)
+    rules = GuessingRules(words=words, length=length, encoding=encoding)
+    for account in rules.accounts():
+        for text in account["warnings"]:
+            complain(text, "notice")
     opponent = Builder(Document({}), Catalogue(), rules).build("adversary", adversary)
     game = rules.game(_MOST_GUESSES, opponent.supply(rules.outline()), opponent)
     opponent = fresh(opponent, seed=secrets.randbits(63), repeat=1)

@@ -24,8 +24,13 @@ def dimension(
     from olsim.dimensions.survey import as_lines, as_object, survey
 
     with shared.plugins_may_print(as_json):
-        found = survey(shared.read_scenario(scenario, assignments), work_limit)
+        whole = shared.read_scenario(scenario, assignments)
+        found = survey(whole, work_limit)
+    data = whole.accounts([])
+    warnings = [*whole.document.warnings, *(text for read in data for text in read["warnings"])]
+    for text in warnings:
+        shared.complain(text, "notice")
     if as_json:
-        shared.print_json(as_object(found))
+        shared.print_json(as_object(found) | {"warnings": warnings, "data": data})
     else:
         click.echo("\n".join(as_lines(found)))

@@ -1,15 +1,12 @@
 """Files of typed values: NumPy, Parquet and Excel."""
 
 import io
-import warnings
 import zipfile
-from typing import Any
 
 import numpy as np
 
-from olsim.data.cells import is_number
 from olsim.data.dataset import Places
-from olsim.data.layout import HEAD, Row, columns_of, find_layout, finish
+from olsim.data.excel import read_excel
 from olsim.data.limits import check_bytes
 from olsim.data.numbers import Column, table_of
 from olsim.data.objects import read_object, read_pair, text_of
@@ -52,12 +49,9 @@ def _archive(data: bytes, origin: str, dialect: Dialect) -> Table:
         members = archive.namelist()
         check_bytes(sum(member.file_size for member in archive.infolist()), origin)
     if "xl/workbook.xml" in members:
-        return _excel(data, origin, dialect)
+        return read_excel(data, origin, dialect)
     if not all(member.endswith(".npy") for member in members):
-        raise bad_file(
-            f"{origin} is a zip archive of {listed(members, 3)}. "
-            "Unpack it, or if it is a spreadsheet, save it as .xlsx or CSV."
-        )
+        raise bad_file(f"{origin} holds a zip archive of {listed(members, 3)}. Unpack it.")
     if {"format.npy", "shape.npy", "data.npy"} <= set(members):
         import scipy.sparse
 
@@ -116,57 +110,3 @@ def _parquet(data: bytes, origin: str, dialect: Dialect) -> Table:
     table = table_of(columns, Places(origin, headings=tuple(headings)), dialect.decimal)
     table.index = marks
     return table
-
-
-def _excel(data: bytes, origin: str, dialect: Dialect) -> Table:
-    import openpyxl
-
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # about styles and drawings, which do not matter here
-        book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-        sheets = {sheet.title: sheet for sheet in book.worksheets}
-        title, rows = _first_table(sheets, _sheet_titles(sheets, origin, dialect.sheet))
-    if len(sheets) > 1:
-        origin = f"{origin}, sheet '{title}'"
-    layout = find_layout(rows[: HEAD + int(dialect.header or 0)], origin, "row", dialect.header)
-    others = [name for name in sheets if name != title and dialect.sheet is None]
-    if others:
-        layout.notes.append(f"Read the sheet '{title}'. Set sheet to read another.")
-    table = finish(*columns_of(rows, layout), layout, dialect)
-    table.other_sheets = others
-    return table
-
-
-def _first_table(sheets: dict[str, Any], titles: list[str]) -> tuple[str, list[Row]]:
-    """The first sheet with numbers in it, passing over a cover; or else the first with text."""
-    first: tuple[str, list[Row]] = titles[0], []
-    for title in titles:
-        rows = _sheet_rows(sheets[title])
-        if any(is_number(cell) for row in rows[:HEAD] for cell in row.cells):
-            return title, rows
-        if rows and not first[1]:
-            first = title, rows
-    return first
-
-
-def _sheet_titles(sheets: dict[str, Any], origin: str, wanted: str | int | None) -> list[str]:
-    titles = list(sheets)
-    if wanted is None:
-        return sorted(titles, key=lambda title: sheets[title].sheet_state != "visible")
-    if str(wanted) in titles:
-        return [str(wanted)]
-    if isinstance(wanted, int) and 1 <= wanted <= len(titles):
-        return [titles[wanted - 1]]
-    message = f"{origin} has no sheet {wanted!r}. {suggestion(str(wanted), titles)}"
-    raise InputError(message, key="sheet")
-
-
-def _sheet_rows(sheet: Any) -> list[Row]:
-    sheet.reset_dimensions()  # some programs record them wrongly
-    rows = []
-    for number, values in enumerate(sheet.iter_rows(values_only=True), 1):
-        row = Row(number, list(map(text_of, values)))
-        if row.length:
-            rows.append(Row(number, row.cells[: row.length]))
-    width = max((len(row.cells) for row in rows), default=0)
-    return [Row(line, cells + [""] * (width - len(cells))) for line, cells in rows]

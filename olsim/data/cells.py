@@ -10,6 +10,10 @@ GAPS = frozenset(
 # These are gaps among numbers, but can be labels.
 _WEAK_GAPS = frozenset(["-", "--", "\u2013", "\u2014", ".", "..", "none", "missing"])
 SPREADSHEET_ERROR = re.compile(r"#(N/A|NV|[A-Z/0]+[!?]|#{2,}$)")
+UNSAVED_FORMULA = "#FORMULA!"  # stands in for a workbook's formula that has no saved value
+TOTAL = re.compile(
+    r"((grand |sub-?)?totals?|sum|summe|gesamt|mean|average|avg)\s*:?", re.IGNORECASE
+)
 _INFINITY = re.compile(r"[+-]?(inf|infinity|\u221e)", re.IGNORECASE)
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(

@@ -1,24 +1,160 @@
-"""Finds columns by name or position, and tells which ones hold no features."""
+"""Gives each column of a table its role: feature, target, date or unused."""
 
 from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from olsim.data.cells import folded, is_date, is_gap, is_packed_date, is_word
-from olsim.data.table import Table
+from olsim.data.cells import GAPS, folded, is_date, is_gap, is_packed_date, is_word
+from olsim.data.labels import Label
+from olsim.data.table import Table, bad_file, listed
 from olsim.errors import InputError, suggestion
 
 _DATE_NAMES = frozenset(["date", "datetime", "timestamp", "datum", "fecha"])
-_COUNTER_NAMES = frozenset(["id", "index", "row", "round", "step", "t", "time", "period"]) | {
-    "hour",
-    "day",
-    "week",
-    "month",
-    "quarter",
-    "year",
-}
-_ENOUGH_ROWS = 1000
-_MIDNIGHT = " 00:00:00"
+_NOT_CHOSEN = "not among the columns"
+
+Encoded = tuple[tuple[str | int, tuple[str, ...]], ...]  # columns, and any categories given
+
+
+@dataclass(frozen=True)
+class Choice:
+    """The options of `read_data` that say what to take from a table."""
+
+    columns: tuple[str | int, ...] | None
+    target: str | int | None
+    targets: str
+    positive: Label | None
+    date: str | int | None
+    codes: tuple[tuple[str, float], ...]
+    one_hot: Encoded
+    missing: str
+    missing_target: str
+    missing_values: tuple[str | float, ...] | None
+    order: str | None
+    percent: bool
+    pending: bool
+    role: str
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Positions of columns, from 0. `unused` says what each of those columns holds."""
+
+    features: list[int] | None  # None for all of them
+    encoded: dict[int, tuple[str, ...]]
+    target: int | None  # None if there is none, or the source keeps it apart
+    date: int | None
+    unused: dict[int, str]
+
+    def numeric(self, table: Table) -> Sequence[int]:
+        return range(table.values.shape[1]) if self.features is None else self.features
+
+    def targets_in(self, table: Table) -> tuple[Table, int]:
+        """The table and the column that hold the targets."""
+        if self.target is None:
+            assert table.label is not None
+            return table.label, 0
+        return table, self.target
+
+
+def roles_of(table: Table, choice: Choice) -> Roles:
+    """The roles that were asked for, and the default ones of the other columns."""
+    finder, unused = Finder(table), _unused_columns(table)
+    date = None
+    if choice.date is not None and not (table.index and table.index[0] == choice.date):
+        date = finder.find(choice.date, "date")
+        unused[date] = "dates"
+    encoded = {finder.find(column, "one_hot"): names for column, names in choice.one_hot}
+    if table.is_sparse and encoded:
+        message = f"{table.places.origin} is sparse, and has no text to encode. Remove one_hot."
+        raise InputError(message, key="one_hot")
+    asked = choice.columns and [finder.find(column, "columns") for column in choice.columns]
+    target = _target_column(table, choice, finder, unused, [*(asked or ())], encoded)
+    if asked:
+        _check_listed_once(table, asked, target, "columns")
+        others = range(0 if table.is_sparse else finder.width)
+        unused = {j: unused.get(j, _NOT_CHOSEN) for j in sorted({*others} - {*asked})}
+    _check_listed_once(table, [*encoded], target, "one_hot")
+    unused = {j: kind for j, kind in unused.items() if j != target and j not in encoded}
+    features = None
+    if asked or unused or encoded or target is not None:
+        taken = {*unused, *encoded, target}
+        features = [j for j in asked or range(finder.width) if j not in taken]
+    if not (finder.width if features is None else features or encoded):
+        raise _no_numbers(table, choice, unused, target)
+    for kind in dict.fromkeys(unused.values()) if not asked else ():
+        names = [table.places.column(j) for j in unused if unused[j] == kind]
+        table.notes.append(f"Left out {listed(names)} ({kind}).")
+    if choice.date is None:
+        date = _date_column(table, unused)
+    return Roles(features, encoded, target, None if table.is_sparse else date, unused)
+
+
+def _date_column(table: Table, unused: dict[int, str]) -> int | None:
+    """The first of dates, before any of times alone; or else of text, unless there is an index."""
+    dates = [j for j in unused if unused[j] == "dates"]
+    dates.sort(key=lambda j: j in table.texts and ":" in table.texts[j][0][:3])
+    return next(iter(dates or [j for j in unused if unused[j] == "text" and not table.index]), None)
+
+
+def _check_listed_once(table: Table, columns: list[int], target: int | None, key: str) -> None:
+    for j, count in Counter(columns).items():
+        if count > 1 or j == target:
+            fault = "is both the target and a feature" if j == target else "is listed twice"
+            place = f"{table.places.origin}: {table.places.column(j)}"
+            raise InputError(f"{place} {fault}. Take it out of {key}.", key=key)
+
+
+def _no_numbers(
+    table: Table, choice: Choice, unused: dict[int, str], target: int | None
+) -> InputError:
+    besides = "" if target is None else f" besides the target, {table.places.column(target)}"
+    keys = [table.places.key(j) for j in unused if unused[j] == "text"]
+    encode = f", set one_hot = [{', '.join(keys[:50])}]" * bool(keys and choice.role == "feature")
+    return bad_file(
+        f"{table.places.origin} has no column of numbers{besides}. Give words numbers with "
+        f"codes{encode}, or set separator if the columns were not told apart."
+    )
+
+
+def _target_column(
+    table: Table,
+    choice: Choice,
+    finder: "Finder",
+    unused: dict[int, str],
+    asked: list[int],
+    encoded: dict[int, tuple[str, ...]],
+) -> int | None:
+    """The target's column; or None if there is no target, or the source keeps it apart."""
+    places, target = table.places, choice.target
+    if target is not None:
+        if table.label is None:
+            return finder.find(target, "target")
+        if folded(str(target)) == folded(table.label.places.name(0)):
+            return None
+        if table.is_sparse:
+            message = f"{places.origin} has labels of its own. Remove target."
+            raise InputError(message, key="target")
+        return finder.find(target, "target")
+    if choice.targets == "none" or table.label is not None:
+        return None
+    last = column = finder.width - 1
+    while column in encoded or (
+        column in unused and (unused[column] != "text" or choice.targets == "real")
+    ):
+        column -= 1
+    if column < 0:
+        raise _no_numbers(table, choice, {}, None)
+    if column in asked:
+        raise InputError(
+            f"The target of {places.origin} defaults to its last column, but "
+            f"{places.column(column)} is among the columns. Set target, or take it out of them.",
+            key="columns",
+        )
+    if column == last:
+        table.notes.append(f"The target is {places.column(column)}, the last one.")
+    return column
 
 
 class Finder:
@@ -76,58 +212,32 @@ def text_kind(table: Table, column: int) -> str | None:
     return "dates" if 2 * dates > words else "text"
 
 
-def unused_columns(table: Table) -> dict[int, str]:
+def is_category(table: Table, column: int) -> bool:
+    """Whether a column of text holds a few words that recur, unlike names, ids or remarks."""
+    counts = Counter(filter(None, table.texts[column]))
+    return len(counts) >= 2 and counts.total() >= 2 * len(counts)
+
+
+def _unused_columns(table: Table) -> dict[int, str]:
     """The columns that are no features unless asked for, each with what it holds."""
     unused = {j: kind for j in table.texts if (kind := text_kind(table, j))}
-    headings = table.places.headings
-    for j, heading in enumerate(headings):
-        if folded(heading) in _DATE_NAMES:
-            unused[j] = "dates"
-        elif heading in ("", f"Unnamed: {j}") and _is_empty(table, j):
+    for j, heading in enumerate(table.places.headings):
+        if _is_empty(table, j):
             unused[j] = "nothing"
-    if any(headings) and headings[0] in ("", "Unnamed: 0") and 0 not in table.texts:
+        elif folded(heading) in _DATE_NAMES:
+            unused[j] = "dates"
+    if table.has_unnamed_first and 0 not in table.texts:
         first = table.values[:, 0]
-        if (first == np.round(first)).all() and len(np.unique(first)) == len(first):
-            unused[0] = "row numbers"
+        whole = (first == np.round(first)).all() and len(np.unique(first)) == len(first)
+        if whole or table.has_row_names:
+            packed = all(is_packed_date(f"{value:.15g}") for value in first)
+            unused[0] = "dates" if packed else "row numbers"
     return dict(sorted(unused.items()))
 
 
 def _is_empty(table: Table, column: int) -> bool:
-    if column in table.texts:
-        return not any(table.texts[column])
-    return not table.is_sparse and bool(np.isnan(table.values[:, column]).all())
-
-
-def dates_of(
-    table: Table, unused: dict[int, str], column: int | None
-) -> tuple[str | None, np.ndarray | None]:
-    """The name and text of what marks each row: this column, or else dates, an index or text."""
-    if column is None:
-        kinds = ("dates",) if table.index else ("dates", "text")
-        column = next((j for kind in kinds for j in unused if unused[j] == kind), None)
-    if column is not None and not table.is_sparse:
-        name = table.places.heading(column) or "date"
-        cells = table.texts.get(column) or [f"{x:.15g}" for x in table.values[:, column]]
-    elif table.index is not None:
-        name, cells = table.index
-    else:
-        return None, None
-    if all(cell.endswith(_MIDNIGHT) for cell in cells):
-        cells = [cell.removesuffix(_MIDNIGHT) for cell in cells]
-    return name, np.array(cells, dtype=object)
-
-
-def counts_rows(table: Table, column: int) -> bool:
-    """Whether a column of numbers looks like a row counter or a calendar."""
-    if table.values.shape[0] < 3 or table.is_sparse:
+    if table.is_sparse or not np.isnan(table.values[0, column]):
         return False
-    values, heading = table.values[:_ENOUGH_ROWS, column], folded(table.places.heading(column))
-    named = heading in _COUNTER_NAMES
-    if not named and not all(is_packed_date(f"{value:.15g}") for value in values):
-        return False
-    steps = np.diff(values)
-    if (steps > 0).all() or (steps < 0).all():
-        return True
-    # A calendar's field moves on by one or stays, and now and then starts again.
-    ticks = max(np.isin(steps, (0, way)).mean() for way in (1, -1))
-    return bool(ticks >= 0.75 and values.max() > 1 and (values == np.round(values)).all())
+    if column not in table.texts:
+        return bool(np.isnan(table.values[:, column]).all())
+    return all(cell.lower() in GAPS for cell in set(table.texts[column]))

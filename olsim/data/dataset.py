@@ -1,9 +1,12 @@
 """What the readers return: numbers, and where each one came from."""
 
+import json
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+
+from olsim.data.account import MOST_NAMED, Account
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,6 +19,7 @@ class Places:
     headings: tuple[str, ...] = ()  # "" for a column without one
     column_word: str = "column"
     zero_column: int | None = None  # the column that holds index 0 of a LIBSVM file
+    rows: np.ndarray | None = None  # each row's position in the source, if some moved or went
 
     def heading(self, column: int) -> str:
         return self.headings[column] if column < len(self.headings) else ""
@@ -27,7 +31,14 @@ class Places:
     def column(self, column: int) -> str:
         return f"column '{self.heading(column)}'" if self.heading(column) else self.name(column)
 
+    def key(self, column: int) -> str:
+        """The column as a scenario would name it."""
+        heading = self.heading(column)
+        named = heading and self.headings.count(heading) == 1
+        return json.dumps(heading, ensure_ascii=False) if named else str(column + 1)
+
     def cell(self, row: int, column: int | None = None) -> str:
+        row = row if self.rows is None else int(self.rows[row])
         line = row + 1 if self.lines is None else self.lines[row]
         place = f"{self.origin}, {self.row_word} {line}"
         return place if column is None else f"{place}, {self.column(column)}"
@@ -37,7 +48,7 @@ class Places:
 class Dataset:
     """Rows of numbers, one a round. Its arrays are read-only, since matches share them.
 
-    Every number is finite, unless `gaps` let a missing feature be NaN.
+    Every number is finite, unless `missing="sleep"` let a missing feature be NaN.
     """
 
     features: Any = field(repr=False)
@@ -61,7 +72,12 @@ class Dataset:
     """The text of each row's date, or of whatever else marks it."""
     pending: "Dataset | None" = field(default=None, repr=False)
     """The last rows, if they have no target yet."""
+    categories: dict[str, tuple[str, ...]] = field(default_factory=dict, repr=False)
+    """The categories of each one-hot encoded column. Pass them on as `one_hot`."""
     _rows: np.ndarray | None = field(default=None, repr=False)
+    _rows_in_source: int = field(default=0, repr=False)
+    _role: str = field(default="feature", repr=False)
+    _unused: tuple[str, ...] = field(default=(), repr=False)
 
     def __deepcopy__(self, memo: object) -> "Dataset":
         return self
@@ -71,6 +87,27 @@ class Dataset:
         if column is not None and self._columns is not None:
             column = int(self._columns[column])
         return self._places.cell(row if self._rows is None else int(self._rows[row]), column)
+
+    @property
+    def account(self) -> Account:
+        """What was read: the rows, the columns by role, and all that was dropped or assumed."""
+        rows, width = self.features.shape
+        roles = {
+            self._role: self.names,
+            "target": (self.target_name,) if self.target_name else (),
+            "date": () if self.date_name is None else (self.date_name,),
+            "unused": self._unused,
+        }
+        counts = {role: len(names) for role, names in roles.items()} | {self._role: width}
+        return Account(
+            source=self.origin,
+            rows=rows,
+            rows_in_source=self._rows_in_source,
+            columns={role: list(roles[role][:MOST_NAMED]) for role in roles if counts[role]},
+            column_counts={role: count for role, count in counts.items() if count},
+            notes=list(self.notes),
+            warnings=list(self.warnings),
+        )
 
     @property
     def rows(self) -> np.ndarray:

@@ -1,23 +1,29 @@
 """Tables of text, with cells set apart by commas, semicolons, tabs, bars or spaces."""
 
+import contextlib
 import csv
 import io
+import math
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Container, Iterable, Iterator
 from itertools import islice
 
 import numpy as np
 
-from olsim.data.cells import SPREADSHEET_ERROR, is_gap, is_number
-from olsim.data.layout import HEAD, Layout, Row, columns_of, find_layout, finish
+from olsim.data.body import columns_of, finish
+from olsim.data.cells import SPREADSHEET_ERROR, is_date, is_gap, is_number, number
+from olsim.data.layout import HEAD, Layout, Row, find_layout
 from olsim.data.numbers import Column
-from olsim.data.table import Dialect, Table, bad_file
+from olsim.data.table import Dialect, Table, bad_file, quoted
+from olsim.errors import InputError
 
 LARGE = 1 << 20  # bytes from which importing pyarrow pays
 _MOST_COLUMNS = 5000  # beyond this, pyarrow's cost for each column outweighs its speed
 _NO_SEPARATOR = "\x1f"
 _DECLARATION = re.compile(rb'"?sep=(.)"?[,;]*\n', re.IGNORECASE)
+_THOUSANDS = re.compile(r"^[^\d.,]*[1-9]\d?\d?(\.\d{3})+[^\d.,]*$")
+_ENOUGH_MARKS = 10_000  # cells with a point, to judge whether it marks thousands
 _END_COMMENT = re.compile(r'(?<=\d)\s+#\s[^"]*$')
 
 
@@ -27,38 +33,114 @@ def read_delimited(data: bytes, origin: str, dialect: Dialect) -> Table:
     if declared := _DECLARATION.match(data):
         separator, data = separator or declared[1].decode(), data[declared.end() - 1 :]
     separator = separator or _sniff(data, origin, dialect)
-    head = list(islice(_rows(data, separator, origin), HEAD + int(dialect.header or 0)))
+    kept, warnings = _hashed_rows(data, separator, origin, dialect)
+    head = list(islice(_rows(data, separator, origin, kept), HEAD + int(dialect.header or 0)))
     layout = find_layout(head, origin, "line", dialect.header)
     if dialect.header is None and not any(layout.headings):
         _take_commented_header(data, separator, layout)
+    layout.warnings += warnings
+    if dialect.decimal is None and b"." in data:
+        rows = (row for row in _rows(data, separator, origin, kept) if row.line >= layout.start)
+        layout.warnings += _thousands_points(rows, separator, origin)
     body = None
     if len(data) >= LARGE and dialect.decimal != "," and len(layout.headings) <= _MOST_COLUMNS:
         body = _regular_body(data, separator, layout)
-    table = finish(*(body or columns_of(_rows(data, separator, origin), layout)), layout, dialect)
-    if separator == ";" and dialect.decimal is None and _points_may_be_thousands(head):
-        table.notes.append('If a point marks thousands, as in 1.234, set decimal = ",".')
-    return table
+    body = body or columns_of(_rows(data, separator, origin, kept), layout)
+    return finish(*body, layout, dialect)
+
+
+def _hashed_rows(
+    data: bytes, separator: str, origin: str, dialect: Dialect
+) -> tuple[Container[int], list[str]]:
+    """The lines that start with # and are rows, such as that of the id #12; and any warning."""
+    if dialect.comments or b"#" not in data:
+        return (), []
+    hashed = {}
+    for line, text in enumerate(io.BytesIO(data), 1):
+        if text.lstrip(b" ").startswith(b"#") and _is_comment(text.decode().lstrip(" ")):
+            with contextlib.suppress(InputError):  # A comment may hold a lone quote.
+                hashed[line] = next(_rows(text, separator, origin, [1])).cells
+    plain = list(islice(_rows(data, separator, origin), HEAD))
+    header = next((row.line for row in plain[:1] if not any(map(is_number, row.cells))), 0)
+    plain = [row for row in plain if row.line > header]
+    if not hashed:
+        return (), []
+    model = plain[-1].cells if plain else hashed[max(hashed)]
+    rows = [line for line, cells in hashed.items() if line > header and _alike(cells, model)]
+    if not rows:
+        return (), []
+    named = not is_number(model[0]) and not is_date(model[0])
+    ids = [line for line in rows if re.match(r"#\S", hashed[line][0])] if named else []
+    if dialect.comments is False or (not plain and ids == rows):
+        return set(rows), []
+    place = (
+        f"{origin}, line {rows[0]} starts with #, and looks like a row (such lines: {len(rows):,})."
+    )
+    if ids == rows:
+        return set(rows), [
+            f"{place} They are played. Set comments = false to confirm that, or "
+            "comments = true to skip them."
+        ]
+    return (), [
+        f"{place} They are skipped as comments. Set comments = true to confirm that, or remove "
+        "the # to play them."
+    ]
+
+
+def _alike(cells: list[str], model: list[str]) -> bool:
+    """Whether a line that starts with # has as many cells and numbers as a row of data."""
+    first = cells[0].lstrip("# ")
+    cells = cells[1:] if not first and len(cells) > len(model) else [first, *cells[1:]]
+    numbers = [sum(map(is_number, row)) for row in (cells, model)]
+    filled = numbers[0] + sum(map(is_gap, cells[1:]))
+    return len(cells) == len(model) and filled >= numbers[1] and bool(numbers[0] or not numbers[1])
+
+
+def _thousands_points(rows: Iterable[Row], separator: str, origin: str) -> Iterator[str]:
+    """A warning if every point could mark thousands, and semicolons or whole numbers suggest so."""
+    pointed: dict[int, tuple[int, str]] = {}
+    whole, marks = set(), 0
+    for row in rows:
+        for j, cell in enumerate(row.cells):
+            if "." in cell or "," in cell:
+                marks += 1
+                if is_number(cell) and not _THOUSANDS.search(cell):
+                    return
+                if is_number(cell):
+                    pointed.setdefault(j, (row.line, cell))
+            elif len(cell) == 3 and cell.isdecimal():
+                whole.add(j)
+        if marks > _ENOUGH_MARKS:
+            break
+    for j, (line, cell) in pointed.items():
+        if (separator == ";" or j in whole) and not math.isnan(number(cell, ".")):
+            yield (
+                f"{origin}, line {line}: {quoted(cell)} is read as {number(cell, '.'):g}, but its "
+                f'point may mark thousands. Set decimal = "," for {number(cell, ","):g}, or '
+                'decimal = "." to confirm.'
+            )
+            return
 
 
 def _is_comment(line: str) -> bool:
     return line.startswith(("#", "```")) and not SPREADSHEET_ERROR.match(line)
 
 
-def _rows(data: bytes, separator: str, origin: str) -> Iterator[Row]:
-    """The rows that hold something, each with the line on which it starts."""
+def _rows(data: bytes, separator: str, origin: str, kept: Container[int] = ()) -> Iterator[Row]:
+    """The rows that hold something, each with its first line. No line in `kept` is a comment."""
     lines = enumerate(map(bytes.decode, io.BytesIO(data)), 1)
-    for number, line in lines:
-        if "#" in line or "`" in line:
+    for place, line in lines:
+        if ("#" in line or "`" in line) and place not in kept:
             if _is_comment(line.lstrip(" ")):
                 continue
             line = _END_COMMENT.sub("", line)
         if '"' in line:
-            cells = _quoted_cells(line, lines, separator, f"{origin}, line {number}")
+            cells = _quoted_cells(line, lines, separator, f"{origin}, line {place}")
         else:
             cells = line.split(None if separator == " " else separator)
         cells = list(map(str.strip, cells))
         if any(cells):
-            yield Row(number, cells)
+            yield Row(place, cells, line[0] == '"')
 
 
 def _quoted_cells(
@@ -90,6 +172,8 @@ def _sniff(data: bytes, origin: str, dialect: Dialect) -> str:
         if separator.encode() in data[: 1 << 20] or separator == " ":
             try:
                 rows.extend(islice(_rows(data, separator, origin), 50))
+                # Every row may start with an id such as #12.
+                rows = rows or list(islice(_rows(data, separator, origin, range(51)), 50))
             except ValueError:
                 scores[separator] = -1.0  # if nothing else fits, reading reports the quote
         body = [row.cells for row in rows if any(map(str.isdigit, "".join(row.cells)))][-10:]
@@ -130,11 +214,6 @@ def _take_commented_header(data: bytes, separator: str, layout: Layout) -> None:
         if len(cells) == len(layout.headings) > 1 and not any(map(is_number, cells)):
             layout.headings = cells
             layout.notes = [f"Took the comment on line {layout.start - 1} as the header."]
-
-
-def _points_may_be_thousands(head: list[Row]) -> bool:
-    marked = [c for row in head for c in row.cells if ("." in c or "," in c) and is_number(c)]
-    return bool(marked) and all(re.fullmatch(r"-?[1-9]\d?\d?\.\d{3}", cell) for cell in marked)
 
 
 def _regular_body(

@@ -1,7 +1,6 @@
 """From a path to a table: decompression, encodings, and the choice of reader by content."""
 
 import bz2
-import codecs
 import gzip
 import hashlib
 import io
@@ -9,6 +8,7 @@ import lzma
 import os
 import re
 import stat
+import zipfile
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -18,21 +18,22 @@ from olsim.data.binary import read_binary
 from olsim.data.delimited import read_delimited
 from olsim.data.libsvm import is_libsvm, read_libsvm
 from olsim.data.limits import check_bytes
-from olsim.data.table import Dialect, Table, bad_file
+from olsim.data.table import Dialect, Table, bad_file, listed, quoted
+from olsim.data.text import decoded
 from olsim.errors import InputError, suggestion
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _COMPRESSIONS: dict[bytes, Callable[[io.BytesIO], Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh\d1AY&SY": bz2.open,
     rb"\xfd7zXZ\x00": lzma.open,
 }
-_CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19]")
+_FORMATS = "Tables are read from CSV, LIBSVM, .npy, .npz, Parquet and .xlsx."
+# Folders, what macOS and Windows add to an archive, and the documents that come with data.
+_NO_TABLE = re.compile(
+    r"/$|(^|/)(\.|__MACOSX/|thumbs\.db|desktop\.ini|read_?me|licen[sc]e|index$)"
+    r"|\.(md|pdf|html?|names|docx?|png|jpe?g)$",
+    re.IGNORECASE,
+)
 _OTHER_TEXT = {
     "a web page or XML": re.compile(rb"\s*<(!doctype|html|\?xml)", re.IGNORECASE),
     "JSON or a printed list": re.compile(rb'\s*(\{\s*"|\[\s*[\[{])'),
@@ -75,17 +76,51 @@ def read_file(path: Path, dialect: Dialect) -> tuple[Table, str]:
     except OSError as error:
         raise _unreadable(path, error) from None
     sha256 = hashlib.sha256(data).hexdigest()
+    data, notes = _unzipped(data, origin)
     data = decompressed(data, origin)
     table = read_binary(data, origin, dialect)
     if table is None:
-        data, notes = _as_utf8(data, origin, dialect.encoding)
+        try:
+            text, warnings = decoded(data, origin, dialect.encoding)
+        except InputError as error:
+            raise InputError(f"{error} {_FORMATS}", key=error.key or "file") from None
+        del data  # so that no more than two copies of a large file are held
+        data = text.encode()
+        del text
         for kind, pattern in _OTHER_TEXT.items():
             if pattern.match(data):
                 raise bad_file(f"{origin} is {kind}, not a table. Save the data as CSV.")
         sparse = dialect.separator is None and is_libsvm(data)
         table = (read_libsvm if sparse else read_delimited)(data, origin, dialect)
-        table.notes[:0] = notes
+        table.warnings[:0] = warnings
+    table.notes[:0] = notes
     return table, sha256
+
+
+def _unzipped(data: bytes, origin: str) -> tuple[bytes, list[str]]:
+    """The one table in a zip archive, and a note of its name. Other data stays as it is."""
+    if not data.startswith(b"PK\x03\x04"):
+        return data, []
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            check_bytes(sum(member.file_size for member in archive.infolist()), origin)
+            names = archive.namelist()
+            if "xl/workbook.xml" in names or all(name.endswith(".npy") for name in names):
+                return data, []
+            if {"mimetype", "[Content_Types].xml"} & set(names):
+                raise bad_file(f"{origin} is a document that olsim cannot read. {_FORMATS}")
+            tables = [name for name in names if not _NO_TABLE.search(name)]
+            if len(tables) != 1:
+                raise bad_file(
+                    f"{origin} is a zip archive of {listed(tables or names, 3)}, not of one table. "
+                    "Unpack it, and name the file that you mean."
+                )
+            return archive.read(tables[0]), [f"Read {quoted(tables[0])} from the archive."]
+    except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, OSError, EOFError) as error:
+        raise bad_file(f"{origin} is damaged or cut short ({error}). Fetch it again.") from None
+    except RuntimeError:  # which covers a method of compression that Python lacks
+        message = "is encrypted, or packed in a way that olsim cannot read. Unpack it."
+        raise bad_file(f"{origin} {message}") from None
 
 
 def decompressed(data: bytes, origin: str) -> bytes:
@@ -101,46 +136,3 @@ def decompressed(data: bytes, origin: str) -> bytes:
     except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
         raise bad_file(f"{origin} is damaged or cut short ({error}). Fetch it again.") from None
     return unpacked.getvalue()
-
-
-def _as_utf8(data: bytes, origin: str, encoding: str | None) -> tuple[bytes, list[str]]:
-    """The text as UTF-8 with LF line ends, and a note if its encoding had to be guessed."""
-    notes = []
-    encoding = encoding or _wide_encoding(data)
-    if encoding is not None:
-        try:
-            data = data.decode(encoding).encode()
-        except LookupError:
-            message = f"There is no encoding '{encoding}'. Try utf-8, cp1252 or shift_jis."
-            raise InputError(message, key="encoding") from None
-        except UnicodeError:
-            message = f"{origin} is not valid {encoding}. Set encoding, or save it as UTF-8."
-            raise bad_file(message) from None
-    data = data.removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a")
-    if _CONTROL.search(data, 0, 4096):
-        raise bad_file(
-            f"{origin} is not in a format that olsim reads. "
-            "Save it as CSV, LIBSVM, .npy, .npz, Parquet or .xlsx."
-        )
-    if not data.isascii():
-        try:
-            data.decode()
-        except UnicodeError:
-            data = data.decode("cp1252", errors="replace").encode()
-            notes.append("Read as Windows-1252. Set encoding if the names look wrong.")
-    if b"\r" in data:
-        # CR CR LF is what Python's csv module writes on Windows to a file opened as text.
-        data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return data, notes
-
-
-def _wide_encoding(data: bytes) -> str | None:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return encoding
-    even, odd = data[0:400:2], data[1:400:2]
-    if 2 * odd.count(0) > len(odd) and 4 * even.count(0) < len(even):
-        return "utf-16-le"
-    if 2 * even.count(0) > len(even) and 4 * odd.count(0) < len(odd):
-        return "utf-16-be"
-    return None

@@ -5,8 +5,50 @@ import math
 
 import numpy as np
 
-from olsim.data.cells import GAPS, folded, is_missing
+from olsim.data.cells import GAPS, folded, is_missing, number
+from olsim.data.columns import Choice
 from olsim.data.table import Table
+
+
+def declare_missing(table: Table, declared: tuple[str | float, ...]) -> None:
+    """Empty each cell that holds one of these words or numbers."""
+    if table.label is not None:
+        declare_missing(table.label, declared)
+    if table.is_sparse:
+        return
+    words = {folded(value) for value in declared if isinstance(value, str)}
+    numbers = [number(value, ".") if isinstance(value, str) else value for value in declared]
+    for j in range(table.has_unnamed_first, table.values.shape[1]):
+        column = table.values[:, j]
+        found = np.zeros(len(column), bool)
+        for value in numbers:  # The second is what is left of it in a 32-bit float.
+            found |= np.isclose(column, value, rtol=1e-10, atol=0) | (column == _single(value))
+        if words and j in table.texts:
+            known = {cell: folded(cell) in words for cell in set(table.texts[j])}
+            found |= np.array([known[cell] for cell in table.texts[j]])
+        if found.any():
+            pairs = zip(table.cells(j), found.tolist(), strict=True)
+            table.texts[j] = ["" if missing else cell for cell, missing in pairs]
+            column[found] = np.nan
+            name = table.places.column(j)
+            table.notes.append(f"Cells of {name} that are declared missing: {found.sum():,}.")
+
+
+def _single(value: float) -> float:
+    with np.errstate(over="ignore"):
+        return float(np.float32(value))
+
+
+def ways_round_gaps(choice: Choice, *, in_target: bool = False, in_features: bool = True) -> str:
+    """The keys with which this game can play missing cells."""
+    if not in_features:
+        return 'missing_target = "skip" to skip such rows'
+    if choice.role != "expert":
+        return 'missing = "skip" to skip such rows'
+    both = ' with missing_target = "skip"' * in_target
+    return (
+        f'missing = "sleep"{both} to let the expert sit out, or missing = "skip" to skip such rows'
+    )
 
 
 def decode(table: Table, codes: tuple[tuple[str, float], ...]) -> None:
@@ -34,16 +76,13 @@ def missing_cells(table: Table, column: int) -> np.ndarray:
     return missing
 
 
-def rows_with_outcomes(table: Table, column: int, *, labels: bool) -> int:
-    """The rows up to the last one that has a target; or all of them, if none has."""
-    rows = table.values.shape[0]
-    if table.is_sparse or not np.isnan(table.values[-1, column]):
-        return rows
+def missing_targets(table: Table, column: int, *, labels: bool) -> np.ndarray:
+    """Which rows have no target."""
+    if table.is_sparse:
+        return np.zeros(table.values.shape[0], bool)
     if labels and column in table.texts:  # where "-" and "none" can be labels
-        missing = np.array([cell.lower() in GAPS for cell in table.texts[column]])
-    else:
-        missing = missing_cells(table, column)
-    return rows - int(missing[::-1].argmin())
+        return np.array([cell.lower() in GAPS for cell in table.texts[column]])
+    return missing_cells(table, column)
 
 
 def head(table: Table, column: int, rows: int) -> Table:

@@ -16,6 +16,7 @@ _NEGATIVE = frozenset(["no", "n", "false", "f", "negative", "neg", "-"])
 @dataclass
 class Signs:
     values: np.ndarray
+    codes: np.ndarray
     positive: Label | None
     notes: list[str]
     warnings: list[str] = field(default_factory=list)
@@ -58,13 +59,8 @@ def signs_of(
     if rest:
         parts.append(f"{rest[0]} is -1" if len(rest) == 1 else f"the rest ({listed(rest)}) are -1")
     values = np.where(codes == (-1 if chosen is None else chosen), 1.0, -1.0)
-    if _is_sorted(codes, values, len(labels)):
-        warnings.append(
-            f"The rows of {origin} are sorted by label, which is far from a random order. "
-            "Set shuffle = true unless you mean it."
-        )
     note = f"Label {' and '.join(parts)}."
-    return Signs(values, positive if chosen is None else labels[chosen], [note], warnings)
+    return Signs(values, codes, positive if chosen is None else labels[chosen], [note], warnings)
 
 
 def _find(positive: Label, labels: list[Label]) -> int | None:
@@ -75,12 +71,6 @@ def _find(positive: Label, labels: list[Label]) -> int | None:
         truth = {"true": 1.0, "false": 0.0}
         positive = truth.get(positive.lower(), number(positive.strip(), "."))
     return labels.index(positive) if positive in labels else None
-
-
-def _is_sorted(codes: np.ndarray, signs: np.ndarray, labels: int) -> bool:
-    # With fewer than five rows on a side, such an order comes up by chance.
-    smaller_side = min(np.count_nonzero(signs > 0), np.count_nonzero(signs < 0))
-    return bool(smaller_side >= 5 and np.count_nonzero(np.diff(codes)) == labels - 1)
 
 
 def _shown(label: Label) -> str:

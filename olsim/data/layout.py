@@ -1,28 +1,24 @@
-"""Finds the table among rows of text: its title, its header, its first row and its totals."""
+"""Finds the table among rows of text: its title, its header and its first row."""
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
-import numpy as np
-
 from olsim.data.cells import is_date, is_gap, is_number
-from olsim.data.dataset import Places
-from olsim.data.numbers import Column, table_of
-from olsim.data.table import Dialect, Table, bad_file, quoted
+from olsim.data.table import bad_file
 from olsim.errors import InputError
 
 HEAD = 200  # rows that are enough to tell a layout
-_TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt|mean|average)\s*:?", re.IGNORECASE)
 _UNIT = re.compile(r"[(\[][^\d].*[)\]]")
 
 
 class Row(NamedTuple):
     line: int
     cells: list[str]
+    quoted: bool = False  # whether the first cell is in quotes
 
     @property
     def length(self) -> int:
@@ -39,6 +35,7 @@ class Layout:
     needed: int  # a row with fewer cells has lost one
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    has_row_names: bool = False
 
 
 def find_layout(rows: list[Row], origin: str, row_word: str, header: bool | int | None) -> Layout:
@@ -60,7 +57,15 @@ def find_layout(rows: list[Row], origin: str, row_word: str, header: bool | int 
     notes = []
     if above := first if top is None else top:
         notes.append(f"Skipped the text above {row_word} {rows[above].line} as a title.")
-    if top is not None and first < len(rows) and _is_units(rows[first]):
+    levels = [] if top is None else [rows[top].cells]
+    if top is not None and (last := _last_header_row(rows, top)) > top:
+        levels, first = [row.cells for row in rows[top : last + 1]], last + 1
+        notes.append(f"The header is {row_word}s {rows[top].line} to {rows[last].line}.")
+    if (
+        top is not None
+        and first < len(rows)
+        and (_is_units(rows[first]) or _is_undated(rows, first))
+    ):
         notes.append(f"Skipped {row_word} {rows[first].line}, which holds units.")
         first += 1
     if first == len(rows):
@@ -71,25 +76,89 @@ def find_layout(rows: list[Row], origin: str, row_word: str, header: bool | int 
         layout = Layout(origin, row_word, start, [""] * size, min(width, size), notes)
         if header is None:
             notes.append("There is no header, so columns go by position.")
-            if _counted(rows[first].cells) == width >= 3:
-                layout.warnings.append(
-                    f"{origin}, {row_word} {start} counts 0, 1, 2, ... and is read as data. "
-                    "If it is a header, set header = true."
-                )
+            layout.warnings += _doubts_without_header(rows, first, width, f"{origin}, {row_word}")
         return layout
-    headings = [" ".join(cell.split()) for cell in rows[top].cells]
-    needed = rows[top].length
-    if len(headings) == needed == width - 1 and _has_row_names(rows[first:]):
-        headings, needed = ["", *headings], width
+    headings, needed = _headings(levels), max(Row(0, cells).length for cells in levels)
+    layout = Layout(origin, row_word, start, headings, needed, notes)
+    if len(headings) == needed == width - 1 and _may_be_row_names(rows[first:]):
+        layout.headings, layout.needed, layout.has_row_names = ["", *headings], width, True
+        if header is None and not _are_surely_row_names(rows[first:]):
+            layout.warnings.append(
+                f"{origin}: the header is one cell short, so the first column is left out as R's "
+                f"row names. Set header = {rows[top].line} to confirm that, or name every column."
+            )
     if header is None and any(map(is_number, headings)):
         notes.append(f"Took {row_word} {rows[top].line} as the header, though it holds numbers.")
-    return Layout(origin, row_word, start, headings, needed, notes)
+    return layout
+
+
+def _doubts_without_header(rows: list[Row], first: int, width: int, place: str) -> Iterator[str]:
+    if _counts_up(rows[first]) and not any(map(_counts_up, rows[first + 1 : first + 2])):
+        yield (
+            f"{place} {rows[first].line} counts up like years or positions, and is read as data. "
+            f"If it is the header, set header = {rows[first].line}; if not, set header = false."
+        )
+    for row in rows[:first]:
+        if len(row.cells) >= width and any(map(is_number, row.cells)):
+            yield (
+                f"{place} {row.line} holds numbers, but is skipped as a title. "
+                "If it is data, set header = false; if not, delete it."
+            )
+            return
+
+
+def _counts_up(row: Row) -> bool:
+    """Whether the cells, less any first one of text, count up by one: 0, 1, 2 or 2020, 2021."""
+    cells = row.cells[not is_number(row.cells[0]) : row.length]
+    if not cells or not re.fullmatch(r"[01]|(19|20)[0-9]{2}", cells[0]):
+        return False
+    enough = len(cells) >= {"0": 3, "1": 5}.get(cells[0], 2)
+    return enough and cells == [str(int(cells[0]) + j) for j in range(len(cells))]
+
+
+def _last_header_row(rows: list[Row], top: int) -> int:
+    """pandas writes a row for each level of names, and then any name of the index alone."""
+    for i in range(top + 1, min(top + 4, len(rows) - 1)):
+        name, below = rows[i].cells[0], rows[i + 1].cells[0]
+        if is_date(name) or any(map(is_number, rows[i].cells)):
+            break
+        if rows[i].length == 1 and not is_gap(name) and (is_date(below) or is_number(below)):
+            return i
+    names = [name for name in rows[top].cells if name]
+    unclear = len(set(names)) < len(names)
+    return top + (unclear and _is_undated(rows, top + 1) and not _is_units(rows[top + 1]))
+
+
+def _is_undated(rows: list[Row], i: int) -> bool:
+    """Whether a row has neither a number nor a date, above one that starts with a date."""
+    if i + 1 >= len(rows) or not is_date(rows[i + 1].cells[0]):
+        return False
+    return not any(is_number(cell) or is_date(cell) for cell in rows[i].cells)
+
+
+def _headings(levels: list[list[str]]) -> list[str]:
+    """The columns' names. Of several levels, those that tell the columns apart are joined."""
+    names = levels[0]
+    if len(levels) > 1:
+        size = max(map(len, levels))
+        filled = [_spread((cells + [""] * size)[1:size]) for cells in levels if any(cells[1:])]
+        telling = [cells for cells in filled if len(set(cells)) > 1] or filled[-1:]
+        names = [levels[-1][0], *map(" ".join, zip(*telling, strict=True))]
+    return [" ".join(cell.split()) for cell in names]
+
+
+def _spread(cells: list[str]) -> list[str]:
+    """With a merged cell's text in each of its columns. A workbook has it only in the first."""
+    filled = accumulate((j * bool(cell) for j, cell in enumerate(cells)), max)
+    return [cells[j] for j in filled]
 
 
 def _guess(rows: list[Row], width: int) -> tuple[int | None, int]:
     """The positions of the header, if any, and of the first data row."""
     with_numbers = [i for i, row in enumerate(rows) if any(map(is_number, row.cells))]
     full = next((i for i in with_numbers if rows[i].length >= width), None)
+    if not with_numbers and _recurs(rows):
+        return None, 0
     if full is None:
         full = with_numbers[0] if with_numbers else min(1, len(rows))
     elif _is_numbered_header(rows[full], rows[full + 1 : full + 20]) and not any(
@@ -110,6 +179,14 @@ def _guess(rows: list[Row], width: int) -> tuple[int | None, int]:
         if rows[i].line - rows[before].line > i - before:
             top = i
     return top, top + 1
+
+
+def _recurs(rows: list[Row]) -> bool:
+    """Whether most words of the first row come again below it, as those of a header do not."""
+    first = rows[0].cells
+    below = [row.cells for row in rows[1:] if len(row.cells) == len(first) and row.cells != first]
+    again = (any(cells[j] == word for cells in below) for j, word in enumerate(first) if word)
+    return 2 * sum(again) > len(first)
 
 
 def _begins_as_data(row: Row) -> bool:
@@ -152,56 +229,15 @@ def _is_units(row: Row) -> bool:
     return all(_UNIT.fullmatch(cell) and not is_number(cell) for cell in units)
 
 
-def _has_row_names(rows: list[Row]) -> bool:
+def _may_be_row_names(rows: list[Row]) -> bool:
     """Whether the first column names the rows, as R writes them without a heading."""
     firsts = [row.cells[0] for row in rows]
+    numbered = len(set(firsts)) == len(firsts) > 2 and all(map(str.isdecimal, firsts))
+    return numbered or _are_surely_row_names(rows)
+
+
+def _are_surely_row_names(rows: list[Row]) -> bool:
+    firsts = [row.cells[0] for row in rows]
     counts = firsts == [str(i + 1) for i in range(len(rows))] and len(rows) > 2
-    return counts or not any(map(is_number, firsts))
-
-
-def columns_of(rows: Iterable[Row], layout: Layout) -> tuple[list[Column], np.ndarray]:
-    """The data rows as columns, and the line of each row."""
-    size = len(layout.headings)
-    cells: list[str] = []
-    lines = []
-    for row in rows:
-        if row.line < layout.start:
-            continue
-        if len(row.cells) < layout.needed or (len(row.cells) > size and row.length > size):
-            raise bad_file(
-                f"{layout.origin}, {layout.row_word} {row.line} has {len(row.cells)} "
-                f"cell{'s' * (len(row.cells) != 1)}, but the table has {layout.needed} "
-                f"column{'s' * (layout.needed != 1)}. Mend or delete the row, which begins "
-                f"{quoted(row.cells[0])}; or, if the table is misread, set separator or header."
-            )
-        cells += row.cells if len(row.cells) == size else (row.cells + [""] * size)[:size]
-        lines.append(row.line)
-    return [cells[j::size] for j in range(size)], np.array(lines)
-
-
-def finish(columns: list[Column], lines: np.ndarray, layout: Layout, dialect: Dialect) -> Table:
-    """Drop what spreadsheets add at the edges, and read the cells."""
-    headings, notes = layout.headings, layout.notes
-    while len(columns) > 1 and not headings[len(columns) - 1] and _is_empty(columns[-1]):
-        columns = columns[:-1]
-    if len(lines) > 1 and _ends_in_total(columns):
-        notes.append(f"Skipped {layout.row_word} {lines[-1]}, which holds totals.")
-        columns, lines = [column[:-1] for column in columns], lines[:-1]
-    if skipped := lines[-1] - lines[0] + 1 - len(lines):
-        notes.append(f"{layout.row_word.capitalize()}s without data among the rows: {skipped:,}.")
-    places = Places(layout.origin, layout.row_word, lines, tuple(headings[: len(columns)]))
-    table = table_of(columns, places, dialect.decimal)
-    table.notes[:0] = notes
-    table.warnings += layout.warnings
-    return table
-
-
-def _is_empty(column: Column) -> bool:
-    return not isinstance(column, np.ndarray) and not any(column)
-
-
-def _ends_in_total(columns: Sequence[Column]) -> bool:
-    column = next((c for c in columns if isinstance(c, np.ndarray) or c[-1]), None)
-    if column is None or isinstance(column, np.ndarray):
-        return False
-    return bool(_TOTAL.fullmatch(column[-1])) and column.count(column[-1]) == 1
+    in_quotes = len(set(firsts)) == len(firsts) and all(row.quoted for row in rows)
+    return counts or in_quotes or not any(map(is_number, firsts))

@@ -34,6 +34,8 @@ def table_of(columns: Sequence[Column], places: Places, decimal: str | None = No
             table.values[:, j] = cells
             continue
         table.values[:, j] = values = _read(cells, mark, table.notes)
+        if "%" in "".join(cells):
+            table.percentages.add(j)
         if not np.isfinite(values).all():
             table.texts[j] = cells
     return table

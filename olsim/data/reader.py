@@ -11,15 +11,17 @@ from typing import Any, Literal
 import numpy as np
 
 from olsim.data.bundled import PREFIX, read_bundled
+from olsim.data.columns import Choice, Encoded
 from olsim.data.dataset import Dataset
 from olsim.data.files import read_file, status_of
 from olsim.data.limits import MAX_FEATURES
 from olsim.data.objects import read_object
-from olsim.data.selection import Choice, select
+from olsim.data.selection import select
 from olsim.data.table import Dialect, Table, bad_file, listed, quoted
 from olsim.errors import InputError
 
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+_ROLES = ("feature", "expert", "point", "action")
 
 
 def read_data(
@@ -31,11 +33,20 @@ def read_data(
     positive: str | float | None = None,
     date: str | int | None = None,
     codes: Mapping[str, float] | None = None,
+    one_hot: Sequence[str | int] | Mapping[str, Sequence[str | int]] | None = None,
+    missing: Literal["error", "sleep", "skip"] = "error",
+    missing_target: Literal["error", "skip"] = "error",
+    missing_values: Sequence[str | float] | None = None,
     gaps: bool = False,
+    order: Literal["file", "date"] | None = None,
+    percent: bool = False,
+    role: Literal["feature", "expert", "point", "action"] = "feature",
     pending: bool = False,
     width: int | None = None,
     index_zero: bool | None = None,
     header: bool | int | None = None,
+    comments: bool | None = None,
+    totals: bool | None = None,
     separator: str | None = None,
     decimal: str | None = None,
     encoding: str | None = None,
@@ -52,34 +63,56 @@ def read_data(
         positive: The label that becomes +1. By default the larger of two.
         date: The column that marks each row. By default the first of dates, or else of text.
         codes: The numbers that words stand for, such as {"yes": 1, "no": 0}.
-        gaps: Whether a missing feature is read as NaN, and not refused.
+        one_hot: The columns to encode as a feature for each category; or for each, its categories.
+        missing: Whether a missing feature is refused, is read as NaN, or has its row skipped.
+        missing_target: Whether a missing target is refused, or has its row skipped.
+        missing_values: More words and numbers that stand for a missing cell, such as -9999.
+        gaps: The same as missing="sleep".
+        order: "date" sorts the rows and skips copies. "file" confirms their order as it is.
+        percent: Whether the features are in percent, and are to be read as fractions.
+        role: What the columns are to the game, which decides the checks and the advice.
         pending: Whether the last rows may have no target yet. They are set apart as `pending`.
         width: The number of columns of sparse data, which is padded to it.
         index_zero: Whether a LIBSVM file has a column for index 0. By default, if it uses one.
         header: The header's line, or whether the first row is one.
+        comments: Whether lines that start with # are comments, even if they look like rows.
+        totals: Whether the last row holds totals, and is to be skipped.
         separator: The character between cells. A space stands for any run of blanks.
         decimal: The decimal mark, "." or ",".
         encoding: The encoding of a text file.
         sheet: The sheet of an Excel file, by name or by position from 1.
         array: The array of an .npz file that holds the features.
     """
-    if isinstance(columns, str | int):
-        columns = [columns]
-    _require(columns is None or isinstance(columns, Iterable), "columns", "a list", columns)
-    wanted = None if columns is None else tuple(map(_plain, columns))
     choice = Choice(
-        wanted,
-        _plain(target),
-        targets,
-        _plain(positive),
-        _plain(date),
-        _pairs(codes),
-        gaps,
-        pending,
+        columns=_items(columns, "columns"),
+        target=_plain(target),
+        targets=targets,
+        positive=_plain(positive),
+        date=_plain(date),
+        codes=_pairs(codes),
+        one_hot=_encoded(one_hot),
+        missing="sleep" if gaps else missing,
+        missing_target=missing_target,
+        missing_values=_items(missing_values, "missing_values"),
+        order=order,
+        percent=percent,
+        pending=pending,
+        role=role,
     )
-    if isinstance(separator, str):
-        separator = _SEPARATORS.get(separator, separator)
-    dialect = Dialect(header, separator, decimal, encoding, sheet, array, _plain(width), index_zero)
+    dialect = Dialect(
+        header=header,
+        comments=comments,
+        totals=totals,
+        separator=_SEPARATORS.get(separator, separator)
+        if isinstance(separator, str)
+        else separator,
+        decimal=decimal,
+        encoding=encoding,
+        sheet=sheet,
+        array=array,
+        width=_plain(width),
+        index_zero=index_zero,
+    )
     _check(choice, dialect)
     try:
         if isinstance(source, str) and source.startswith(PREFIX):
@@ -90,7 +123,7 @@ def read_data(
             # The header is there twice because True == 1, and the two mean different things.
             version = (status.st_mtime_ns, status.st_ctime_ns, status.st_size, repr(header))
             return _file(path, version, choice, dialect)
-        return select(_padded(read_object(source, decimal=decimal), dialect.width), choice, None)
+        return select(_fitted(read_object(source, decimal=decimal), dialect), choice, None)
     except MemoryError:
         raise bad_file("The data does not fit in memory. Use fewer rows or columns.") from None
 
@@ -99,12 +132,13 @@ def read_data(
 def _file(path: Path, version: tuple[object, ...], choice: Choice, dialect: Dialect) -> Dataset:
     table, sha256 = read_file(path, dialect)
     try:
-        return select(_padded(table, dialect.width), choice, sha256)
+        return select(_fitted(table, dialect), choice, sha256)
     except InputError as error:
-        if not table.other_sheets:
-            raise
-        others = listed([*map(quoted, table.other_sheets)])
-        raise InputError(f"{error} Or set sheet to another: {others}.", key=error.key) from None
+        # A doubt about the file, such as of its encoding, may be what caused the error.
+        message = " ".join([str(error), *table.warnings])
+        if table.other_sheets:
+            message += f" Or set sheet to another: {listed([*map(quoted, table.other_sheets)])}."
+        raise InputError(message, key=error.key) from None
 
 
 @functools.lru_cache(maxsize=4)
@@ -115,8 +149,14 @@ def _bundled(source: str, choice: Choice) -> Dataset:
     return select(table, choice, None)
 
 
-def _padded(table: Table, width: int | None) -> Table:
-    if width is not None and table.is_sparse:
+def _fitted(table: Table, dialect: Dialect) -> Table:
+    """The table under the options that apply to a source of any format."""
+    if dialect.totals and table.may_hold_totals:  # The readers of text and Excel have seen to it.
+        rows = table.values.shape[0]
+        table.notes.append(f"Skipped {table.places.cell(rows - 1)}, which holds totals.")
+        table = dataclasses.replace(table.take(np.arange(rows - 1)), places=table.places)
+    table.may_hold_totals &= dialect.totals is None
+    if (width := dialect.width) is not None and table.is_sparse:
         rows, found = table.values.shape
         if found > width:
             origin = table.places.origin
@@ -127,6 +167,24 @@ def _padded(table: Table, width: int | None) -> Table:
 
 def _plain(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
+
+
+def _items(value: object, key: str) -> tuple[Any, ...] | None:
+    """A list as a tuple. One item may stand alone."""
+    if value is None:
+        return None
+    items = [value] if isinstance(value, str | int | float) else value
+    if not isinstance(items, Iterable):
+        raise InputError(f"'{key}' should be a list, but it is {value!r}.", key=key)
+    return tuple(map(_plain, items))
+
+
+def _encoded(one_hot: Sequence[str | int] | Mapping[str, Sequence[str | int]] | None) -> Encoded:
+    given = one_hot if isinstance(one_hot, Mapping) else {}
+    columns = _items(one_hot, "one_hot") or ()
+    wanted = "a list of columns, or a table of columns and their categories"
+    _require(all(type(column) in (str, int) for column in columns), "one_hot", wanted, one_hot)
+    return tuple((c, tuple(map(str, _items(given.get(c), "one_hot") or ()))) for c in columns)
 
 
 def _pairs(codes: Mapping[str, float] | None) -> tuple[tuple[str, float], ...]:
@@ -148,11 +206,20 @@ def _check(choice: Choice, dialect: Dialect) -> None:
     _require(choice.columns != (), "columns", "a list of at least one column", [])
     for item in choice.columns or ():
         _require(type(item) in (str, int), "columns", f"a list, each item {column}", item)
+    for code in choice.missing_values or ():
+        _require(type(code) in (str, int, float), "missing_values", "words and numbers", code)
     width, header, separator = dialect.width, dialect.header, dialect.separator
     rules: dict[str, tuple[bool, str]] = {
         "target": (type(choice.target) in (str, int), column),
         "date": (type(choice.date) in (str, int), column),
         "targets": (choice.targets in ("none", "real", "binary"), "'none', 'real' or 'binary'"),
+        "missing": (choice.missing in ("error", "sleep", "skip"), "'error', 'sleep' or 'skip'"),
+        "missing_target": (choice.missing_target in ("error", "skip"), "'error' or 'skip'"),
+        "order": (choice.order in ("file", "date"), "'file' or 'date'"),
+        "percent": (isinstance(choice.percent, bool), "true or false"),
+        "role": (choice.role in _ROLES, " or ".join(map(repr, _ROLES))),
+        "comments": (isinstance(dialect.comments, bool), "true or false"),
+        "totals": (isinstance(dialect.totals, bool), "true or false"),
         "positive": (isinstance(choice.positive, str | int | float), "a label"),
         "width": (type(width) is int and 1 <= width <= MAX_FEATURES, f"1 to {MAX_FEATURES:,}"),
         "index_zero": (isinstance(dialect.index_zero, bool), "true or false"),

@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 def describe_run(
     scenario: "Scenario", pairings: list["Pairing"], *, command: str, compiled: bool = True
 ) -> dict[str, Any]:
-    document, datasets = scenario.document, scenario.datasets(pairings)
+    document, data = scenario.document, scenario.accounts(pairings)
+    warnings = [*document.warnings, *(text for account in data for text in account["warnings"])]
     return {
         "format": FORMAT,
         "status": "running",
@@ -33,8 +34,9 @@ def describe_run(
         "versions": versions(),
         "inputs": scenario.inputs(pairings),
         "code": _code_of(pairings),
-        "notes": list(dict.fromkeys(note for dataset in datasets for note in dataset.notes)),
-        "warnings": list(dict.fromkeys(text for dataset in datasets for text in dataset.warnings)),
+        "data": data,
+        "notes": list(dict.fromkeys(note for account in data for note in account["notes"])),
+        "warnings": list(dict.fromkeys(warnings)),
         "pairings": [_pairing(number, pairing) for number, pairing in enumerate(pairings, start=1)],
         "certificates": [],
     }

@@ -28,6 +28,7 @@ class Run:
         command: str = "",
     ) -> None:
         self.scenario, self.compiled = scenario, compiled
+        self.checks_data = pairings is None  # An attack's own sequences are no user's data.
         self.pairings = scenario.pairings if pairings is None else pairings
         self.events = Events(scenario.catalogue.manager(observers).hook)
         self.size = sum(pairing.setting.repeats for pairing in self.pairings)
@@ -72,6 +73,25 @@ class Run:
             with plan.one_thread():
                 for task in tasks:
                     self._finish(plan.play(task, self._receive))
+        if self.checks_data:
+            self._warn_of_doubts()
+
+    def _warn_of_doubts(self) -> None:
+        """On replayed data, from first repeats, and for one point of a sweep at most."""
+        warned = set()
+        for number in sorted(self.finished):
+            record = self.finished[number].record
+            pairing, pair = (
+                self.pairings[record["pairing"] - 1],
+                (record["learner"], record["adversary"]),
+            )
+            judged = record["repeat"] == 1 and record["status"] == "done" and pair not in warned
+            if judged and pairing.supply.dataset is not None:
+                for text in pairing.setting.rules.doubts(
+                    pairing.game, pairing.learner.plugin, record
+                ):
+                    self.events.notice(text)
+                    warned.add(pair)
 
     def _receive(self, message: tuple[Any, ...]) -> None:
         event, number, content = message

@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, ClassVar, cast
 
 import pydantic
@@ -10,6 +11,7 @@ from olsim.errors import InputError
 from olsim.games.comparison import Comparison
 from olsim.games.convex_rounds import FeaturesFirst, SleepingFirst, SleepingLast, VectorLast
 from olsim.games.hindsight import Hindsight
+from olsim.games.mixing import FEWEST_ROUNDS, frozen_weights, missed_quantile
 from olsim.games.reductions import Densified, ExpertsByCorners, ExpertsByGradient
 from olsim.games.referee import Referee, Sitting
 from olsim.games.rules import MOST_WIDTH, Maker, Rules, agreed_width
@@ -113,6 +115,13 @@ class ConvexRules(Rules):
             referee = SleepingLast if self.loss.targets == "none" else SleepingFirst
             return referee(sitting, hindsight)
         return (VectorLast if self.loss.targets == "none" else FeaturesFirst)(sitting, hindsight)
+
+    def doubts(
+        self, game: ConvexGame, learner: Learner, record: Mapping[str, Any]
+    ) -> Iterator[str]:
+        if game.loss.targets == "real" and game.on_simplex and game.rounds >= FEWEST_ROUNDS:
+            yield from frozen_weights(learner, record)
+            yield from missed_quantile(game, record)
 
     def describe(self, game: ConvexGame) -> dict[str, Any]:
         return {

@@ -11,6 +11,7 @@ import numpy as np
 import pydantic
 
 from olsim.compiler.boundary import index
+from olsim.data.account import Account
 from olsim.games.fouls import Foul
 from olsim.games.ranges import UNIT_RANGE
 from olsim.games.referee import Benchmark, Referee, Settlement, Sitting
@@ -31,22 +32,33 @@ class GuessingRules(Rules):
 
     `words` is a file with a word on each line, or a list; by default, a short English one. Case,
     blank lines and repeats are ignored. Mixed lengths are refused, unless `length` picks one.
+    `encoding` is the file's, if it is not Unicode.
     """
 
     kind = "guessing"
 
     words: DataSource = None
     length: Annotated[int, pydantic.Field(gt=0, le=LONGEST_WORD)] | None = None
+    encoding: str | None = None
+
+    @functools.cached_property
+    def _read(self) -> tuple[tuple[str, ...], Account]:
+        return read_words(
+            OWN_LIST if self.words is None else self.words, self.length, self.encoding
+        )
 
     @functools.cached_property
     def _outline(self) -> GuessingGame:
-        words = read_words(OWN_LIST if self.words is None else self.words, self.length)
+        words, _ = self._read
         letters = spelt("".join(words)).reshape(len(words), -1)
         letters.flags.writeable = False
         return GuessingGame(rounds=0, words=words, letters=letters)
 
     def outline(self) -> GuessingGame:
         return self._outline
+
+    def accounts(self) -> list[Account]:
+        return [] if self.words is None else [self._read[1]]
 
     def files(self) -> list[str]:
         return [os.fspath(self.words)] if isinstance(self.words, str | os.PathLike) else []

@@ -1,8 +1,9 @@
 """What every game provides: the `[game]` table, and the way from it to a referee."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, ClassVar
 
+from olsim.data.account import Account
 from olsim.errors import InputError
 from olsim.games.referee import Referee, Sitting
 from olsim.roles.adversaries import Adversary, Supply
@@ -30,6 +31,10 @@ class Rules(Plugin):
         """The files that it reads itself, whose hashes a run records."""
         return []
 
+    def accounts(self) -> list[Account]:
+        """What it read from those files."""
+        return []
+
     def admit(self, adversary: Any) -> None:
         """Refuse an adversary of this game that cannot play with these settings."""
 
@@ -43,6 +48,10 @@ class Rules(Plugin):
 
     def referee(self, sitting: Sitting) -> Referee:
         raise NotImplementedError
+
+    def doubts(self, game: Any, learner: Learner, record: Mapping[str, Any]) -> Iterable[str]:
+        """Warnings about a finished match on a user's data, whose result may mislead."""
+        return ()
 
     def describe(self, game: Any) -> dict[str, Any]:
         """The game in plain values, for the saved run."""

@@ -1,6 +1,5 @@
 """The word list of a guessing game, from a file or a list."""
 
-import codecs
 import os
 import unicodedata
 from collections import Counter
@@ -8,6 +7,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from olsim.data.account import Account
+from olsim.data.files import status_of
+from olsim.data.text import decoded
 from olsim.errors import InputError
 
 OWN_LIST = Path(__file__).with_name("words.txt")
@@ -20,10 +22,17 @@ def tidy(word: str) -> str:
     return unicodedata.normalize("NFC", word.strip().lower())
 
 
-def read_words(source: Any, length: int | None) -> tuple[str, ...]:
-    """The distinct words, in order. With `length`, the others are left out; else all must agree."""
+def read_words(
+    source: Any, length: int | None, encoding: str | None = None
+) -> tuple[tuple[str, ...], Account]:
+    """The distinct words in order, and the account of them.
+
+    With `length`, words of other lengths are left out; without it, all must agree.
+    """
+    warnings: list[str] = []
     if isinstance(source, str | os.PathLike):
-        origin, unit, lines = Path(source).name, "line", _lines_of(Path(source))
+        origin, unit = Path(source).name, "line"
+        lines, warnings = _lines_of(Path(source), encoding)
     elif isinstance(source, Iterable) and not isinstance(source, bytes | dict):
         origin, unit, lines = "'words'", "item", list(source)
     else:
@@ -50,29 +59,38 @@ def read_words(source: Any, length: int | None) -> tuple[str, ...]:
         raise _refusal(
             f"{origin}, {unit} {places[odd]}: '{odd[:40]}' has {len(odd)} letters, but the "
             f"commonest length is {usual}. Set the length to {usual} to keep only those words."
+            + "".join(f" {warning}" for warning in warnings)
         )
     if (length or usual) > LONGEST_WORD:
         raise _refusal(f"{origin} has words of {usual} letters. Use at most {LONGEST_WORD}.")
-    return tuple(word for word in places if len(word) == (length or usual))
+    words = tuple(word for word in places if len(word) == (length or usual))
+    given = sum(bool(line.strip()) for line in lines)
+    left_out = {
+        "they are repeated": given - len(places),
+        "of their length": len(places) - len(words),
+    }
+    return words, Account(
+        source=origin,
+        rows=len(words),
+        rows_in_source=given,
+        columns={},
+        column_counts={},
+        notes=[f"Words left out because {why}: {n:,}." for why, n in left_out.items() if n],
+        warnings=warnings,
+    )
 
 
-def _lines_of(path: Path) -> list[str]:
-    from olsim.data.files import status_of
-
+def _lines_of(path: Path, encoding: str | None) -> tuple[list[str], list[str]]:
+    """The file's lines, and any warning about its encoding."""
     try:
         status_of(path)
-        data = path.read_bytes()
+        text, warnings = decoded(path.read_bytes(), path.name, encoding)
     except InputError as error:
-        raise _refusal(str(error)) from None
+        key = "encoding" if error.key == ("encoding",) else "words"
+        raise InputError(str(error), key=("game", key)) from None
     except OSError as error:
         raise _refusal(f"{path} cannot be read: {error.strerror}. Check its permissions.") from None
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        return data.decode("utf-16" if wide else "utf-8-sig").splitlines()
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        message = f"{path.name}, line {line}: this is not UTF-8. Save the list as plain UTF-8 text."
-        raise _refusal(message) from None
+    return text.splitlines(), warnings
 
 
 def _refusal(message: str) -> InputError:

@@ -61,7 +61,9 @@ def _parameters(cls: type) -> list[dict[str, Any]]:
             "required": parameter.default is REQUIRED,
             "default": None if parameter.default is REQUIRED else _plain(parameter.default),
         }
-        for parameter in parameters_of(cls).values()
+        for parameter in sorted(
+            parameters_of(cls).values(), key=lambda p: p.default is not REQUIRED
+        )
     ]
 
 

@@ -72,6 +72,7 @@ def combined(runs: Sequence[Results]) -> Results:
         "certificates": certificates,
         "runs": [run.info | {"name": name} for run, name in zip(runs, names, strict=True)],
     }
+    info["data"] = list({repr(account): account for run in runs for account in run.data}.values())
     for key in ("notes", "warnings"):
         info[key] = list(dict.fromkeys(line for run in runs for line in run.info.get(key, ())))
     try:

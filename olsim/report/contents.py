@@ -12,6 +12,7 @@ from olsim.report.claims import claims_in, claims_table
 from olsim.report.curves import MOST_CHARTS, chart_panels, curve_galleries
 from olsim.report.model import Chart, Section, Table
 from olsim.report.outlook import outlook_tables
+from olsim.report.sources import data_section
 from olsim.report.study import Study
 from olsim.report.sweeps import sweep_galleries
 from olsim.report.transcript import transcript_rows
@@ -55,6 +56,7 @@ def report_of(results: Results) -> Report:
         certificate_section(study),
         Section("Play", _play_galleries(study)),
         Section("Transcripts", tables=list(_transcripts(study))),
+        data_section(study.info),
     ]
     return Report(study, answer_of(study, claims), _tidied(sections))
 

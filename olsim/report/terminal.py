@@ -18,6 +18,7 @@ from olsim.report.claims import VACUOUS, Claim, claims_in
 from olsim.report.model import COLOURS, Table
 from olsim.report.outlook import outlook_tables
 from olsim.report.sketch import sketch
+from olsim.report.sources import data_lines
 from olsim.report.study import Study
 from olsim.results.view import Results
 
@@ -43,8 +44,8 @@ def summarise(results: Results, page: Path | None, exported: Sequence[Path] = ()
     claims = claims_in(study)
     answer = answer_of(study, claims)
     screen.say(study.info["title"], "bold")
-    for note in study.info.get("notes", ()):
-        screen.say(note, "dim")
+    for line in data_lines(study.info):
+        screen.say(line, "dim")
     screen.say()
     for alarm in answer.alarms:
         screen.say(alarm, "bold red")

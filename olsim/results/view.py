@@ -70,6 +70,11 @@ class Results:
 
         return pd.DataFrame(self.info["certificates"])
 
+    @property
+    def data(self) -> list[dict[str, Any]]:
+        """The account of each source that was read: its rows, columns, notes and warnings."""
+        return self.info.get("data", [])
+
     def transcript(self, match: int = 1) -> "pd.DataFrame":
         """One match's recorded rounds: its decisions, less any vectors, and its totals so far."""
         import pandas as pd
@@ -87,6 +92,7 @@ class Results:
             "status": self.info["status"],
             "folder": None if self.folder is None else str(self.folder),
             "warnings": self.info["warnings"],
+            "data": self.data,
             "matches": self._batch.records,
             "certificates": self.info["certificates"],
         }

@@ -1,6 +1,5 @@
 """A scenario's text and tables, and the place of each key in it."""
 
-import codecs
 import contextlib
 import os
 import re
@@ -9,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from olsim.data.text import decoded
 from olsim.errors import InputError, Key
 from olsim.scenario import keys
 from olsim.scenario.typography import straightened
@@ -27,6 +27,7 @@ class Document:
     def __init__(self, data: Mapping[str, Any], path: Path | None = None, text: str = "") -> None:
         self.data, self.path, self.text = keys.normalised(data), path, text
         self.folder = path.absolute().parent if path else Path.cwd()
+        self.warnings: list[str] = []
         self.overridden: dict[Key, str] = {}
         # Every path that was asked for. A worker on another machine points these at its copies.
         self.resolved: dict[str, Path] = {}
@@ -34,7 +35,13 @@ class Document:
     @classmethod
     def read(cls, file: str | os.PathLike[str]) -> "Document":
         path = Path(os.path.expanduser(file))
-        text = _text_of(path)
+        text, warnings = _text_of(path)
+        document = cls._parsed(text, path)
+        document.warnings = warnings
+        return document
+
+    @classmethod
+    def _parsed(cls, text: str, path: Path) -> "Document":
         with contextlib.suppress(tomllib.TOMLDecodeError, RecursionError, ValueError):
             return cls(tomllib.loads(text), path, text)
         text = straightened(text)
@@ -122,7 +129,7 @@ class Document:
         return best
 
 
-def _text_of(path: Path) -> str:
+def _text_of(path: Path) -> tuple[str, list[str]]:
     if os.path.isdir(path):
         raise InputError(f"{path} is a folder. Name a scenario, which is a .toml file.")
     try:
@@ -134,13 +141,7 @@ def _text_of(path: Path) -> str:
         raise InputError(f"{path} cannot be read: {getattr(error, 'strerror', error)}.") from None
     if len(content) > _LARGEST:
         raise InputError(f"{path} is too large for a scenario. Name data files inside a scenario.")
-    wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    for encoding in ["utf-16"] if wide else ["utf-8-sig", "cp1252"]:
-        with contextlib.suppress(UnicodeError):
-            text = content.decode(encoding)
-            if "\0" not in text:
-                return re.sub(r"\r\n?", "\n", text)
-    raise InputError(f"{path} is not text. A scenario is a TOML file, saved as UTF-8.")
+    return decoded(content, str(path), way_out="A scenario is a TOML file: save it as UTF-8.")
 
 
 def _not_toml(path: Path, text: str, complaint: str) -> str:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from olsim.data.account import Account
 from olsim.errors import InputError, Key
 from olsim.games.rules import Rules
 from olsim.registry.catalogue import Catalogue
@@ -116,6 +117,12 @@ class Scenario:
             id(dataset): dataset for dataset in self._datasets(pairings) if dataset is not None
         }
         return list(found.values())
+
+    def accounts(self, pairings: list[Pairing]) -> list[Account]:
+        """What was read from each source. Equal accounts are given once."""
+        found = [account for setting in self.settings for account in setting.rules.accounts()]
+        found += [dataset.account for dataset in self.datasets(pairings)]
+        return list({repr(account): account for account in found}.values())
 
     def _datasets(self, pairings: list[Pairing]) -> Iterator[Any]:
         for setting in self.settings:

@@ -147,7 +147,9 @@ def test_dates_that_run_backwards_get_a_warning(form):
     days = pd.date_range("2023-11-20", periods=500, freq="B").strftime(form)
     frame = pd.DataFrame({"day": days, "price": np.arange(500) % 7})
     assert read_data(frame, targets="none").warnings == ()
-    assert read_data(frame.sample(frac=1, random_state=0), targets="none").warnings == ()
+    mixed = frame.sample(frac=1, random_state=0)
+    assert "out of order" in read_data(mixed, targets="none").warnings[0]
+    assert list(read_data(mixed, targets="none", order="date").dates) == list(days)
     (warning,) = read_data(frame[::-1], targets="none").warnings
     assert f"run backwards, from {days[-1]} to {days[0]}" in warning
 

@@ -72,7 +72,11 @@ def test_an_asset_with_no_price_sits_out():
 @pytest.mark.parametrize(
     ("rows", "prices", "message"),
     [
-        ([[1, 1], [0.01, -0.02]], None, r"row 2, column 2: -0.02 is not a price relative.*add 1"),
+        (
+            [[1, 1], [0.01, -0.02]],
+            None,
+            r"row 2, column 2: -0.02 is not a price relative.*returns = ",
+        ),
         ([[1, 1], [0, 2]], True, "row 2, column 1: 0 is not a price"),
         ([[1, 1], [0, 0]], False, "row 2: every relative is 0"),
         ([[1, 1]], True, "a round needs two"),

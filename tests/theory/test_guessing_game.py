@@ -88,7 +88,7 @@ def test_a_short_shortlist_still_finds_the_word():
 
 def test_the_stanford_words(public_data):
     file = public_data / "sgb-words.txt"
-    replies, counts = candidates(read_words(file, None)).split(spelt("raise"))
+    replies, counts = candidates(read_words(file, None)[0]).split(spelt("raise"))
     assert (counts.sum(), len(replies), counts.max()) == (5757, 153, 426)
     assert marks_of(replies[counts.argmax()], 5) == "---Y-"
     results = play(file, rounds=10)
@@ -136,7 +136,7 @@ def test_a_foul_is_named(players, message):
 def test_an_untidy_list_is_read(tmp_path, encoding):
     text = "Null\r\n\r\n  TRUE \r\nnull\rcafe\u0301\ncafé\n0012"
     (tmp_path / "list").write_bytes(text.encode(encoding))
-    assert read_words(tmp_path / "list", None) == ("null", "true", "café", "0012")
+    assert read_words(tmp_path / "list", None)[0] == ("null", "true", "café", "0012")
 
 
 @pytest.mark.parametrize(
@@ -147,8 +147,9 @@ def test_an_untidy_list_is_read(tmp_path, encoding):
         (b"cat\n", ["--length", "0"], "'length' should be greater than 0"),
         (b"\n \n", [], "holds no words"),
         (b"cat\ndog,2\n", [], "line 2: 'dog,2' is not one word"),
-        (b"cat\n\x1b[m\n", [], "line 2: .* is not one word"),
-        (b"cat\nn\xe9e\n", [], "line 2: this is not UTF-8"),
+        (b"cat\n\x1b[m\n", ["--encoding", "utf-8"], "line 2: .* is not one word"),
+        (b"cat\n\x1b[m\n", [], "unknown encoding"),
+        (b"cat\nn\xe9e\n", ["--encoding", "utf-8"], "not valid in the encoding utf-8"),
         (b"a" * 40, [], "at most 39"),
         (None, [], "There is no file"),
         (b"cat\n", ["--adversary", "greedy"], "cannot play the guessing game"),

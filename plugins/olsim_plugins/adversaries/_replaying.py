@@ -3,18 +3,18 @@
 import dataclasses
 import hashlib
 import itertools
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import PositiveInt
 
 import olsim
-from olsim_plugins._reading import ReadsFile
+from olsim_plugins._reading import ReadsTable, Role
 
 MOST_DENSE = 250_000_000  # numbers spread out from sparse data: two gigabytes
 
 
-class Replay(ReadsFile):
+class Replay(ReadsTable):
     """Replay a file, a row each round.
 
     `file` is a table, a LIBSVM or NumPy file, or `sklearn:NAME`; from Python, also an array, a
@@ -26,44 +26,52 @@ class Replay(ReadsFile):
 
     `shuffle` plays the rows in a random order, another in each repeat. `iid` declares that they
     are independent draws as they stand, which a certificate needs unless they are shuffled.
-    `distinct` leaves out each row that repeats an earlier one, target and all.
+    `distinct` leaves out each row that repeats an earlier one, target and all. `order = "date"`
+    sorts the rows, and `order = "file"` confirms the order that they have.
 
-    With `missing = "sleep"`, an expert whose cell is empty sits the round out. In the convex game,
-    last rows with no target yet get forecasts; `intercept` adds a feature that is always 1; `scale`
-    is "standard" or "max", and never looks at a later row; and `prices` says whether a portfolio's
-    file holds prices or their relatives.
+    With `missing = "sleep"`, an expert whose cell is empty sits the round out; with "skip", the row
+    is not played. `missing_target = "skip"` does that for a missing outcome alone. `missing_values`
+    lists what else stands for a missing cell, such as -9999.
+
+    In the convex game, last rows with no target yet get forecasts; `one_hot` encodes columns of
+    categories; `intercept` adds a feature that is always 1; and `scale` is "standard" or "max", and
+    never looks at a later row. A portfolio's file holds price relatives, or with `prices = true`
+    the prices, or with `returns` the returns, each as a "fraction" or in "percent".
     """
 
     rng: np.random.Generator
 
+    file: olsim.DataSource
     date: PositiveInt | str | None = None
+    order: Literal["file", "date"] | None = None
     shuffle: bool = False
     iid: bool = False
     distinct: bool = False
 
-    def read(self, file: Any = None, **options: Any) -> olsim.Dataset:
-        dataset = super().read(file, **{"date": self.date} | options)
+    def read(self, role: Role, file: olsim.DataSource = None, **options: Any) -> olsim.Dataset:
+        """Its own file, or another in the same way."""
+        # The order of rows needs no check if they are shuffled, or are not played.
+        order = self.order or ("file" if self.shuffle or file is not None else None)
+        source = self.file if file is None else file
+        dataset = self.read_table(source, role, date=self.date, order=order, **options)
         return _distinct(dataset) if self.distinct and file is None else dataset
 
     def supplied(self, dataset: olsim.Dataset, **more: Any) -> olsim.Supply:
-        if self.shuffle:
-            unmet = tuple(text for text in dataset.warnings if "shuffle = true" not in text)
-            dataset = dataclasses.replace(dataset, warnings=unmet)
         self.dataset = dataset
         return olsim.Supply(rounds=dataset.features.shape[0], dataset=dataset, **more)
 
     def played(self, rounds: int) -> tuple[Any, Any]:
-        """The features and targets of this match. Sets `order`, their rows in the dataset."""
+        """The features and targets of this match. Sets `positions`, their rows in the dataset."""
         features, targets = self.dataset.features, self.dataset.targets
-        self.order: Any = slice(rounds)
+        self.positions: Any = slice(rounds)
         if self.shuffle:
-            self.order = self.rng.permutation(features.shape[0])[:rounds]
+            self.positions = self.rng.permutation(features.shape[0])[:rounds]
         if self.shuffle or rounds < features.shape[0]:
-            features = features[self.order]
-        return features, np.zeros(rounds) if targets is None else frozen(targets[self.order])
+            features = features[self.positions]
+        return features, np.zeros(rounds) if targets is None else frozen(targets[self.positions])
 
     def rows_played(self) -> np.ndarray | slice:
-        return self.order
+        return self.positions
 
     def without_empty_rows(self, dataset: olsim.Dataset) -> olsim.Dataset:
         """Leaves out the rows in which every expert sleeps, and counts them."""
@@ -75,7 +83,7 @@ class Replay(ReadsFile):
                 key="file",
             )
         self.skipped = len(empty)
-        notes = [f"Missing cells, in which an expert sleeps: {asleep.sum():,}."]
+        notes = [f"Missing cells: {asleep.sum():,}."] * bool(asleep.any())
         if len(empty):
             first = dataset.locate(empty[0])
             notes.append(f"Rows skipped as nobody is awake: {len(empty):,}, first at {first}.")
@@ -105,6 +113,11 @@ def _distinct(dataset: olsim.Dataset) -> olsim.Dataset:
 
 def noted(dataset: olsim.Dataset, *notes: str, **changes: Any) -> olsim.Dataset:
     return dataclasses.replace(dataset, notes=(*dataset.notes, *notes), **changes)
+
+
+def refusal(dataset: olsim.Dataset, message: str) -> olsim.InputError:
+    """An error about a value, with the reader's warnings, which may explain it."""
+    return olsim.InputError(" ".join([message, *dataset.warnings]), key="file")
 
 
 def frozen(array: np.ndarray) -> np.ndarray:

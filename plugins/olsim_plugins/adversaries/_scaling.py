@@ -36,11 +36,11 @@ class Standard:
             centre + means[-1],
             squares[-1],
         )
-        return _over(offsets, np.sqrt(squares[:-1] / np.maximum(counts - 1, 1)))
+        return _standard(rows, offsets, np.sqrt(squares[:-1] / np.maximum(counts - 1, 1)))
 
     def apply(self, rows: np.ndarray) -> np.ndarray:
         """Rows that come after all those learnt."""
-        return _over(rows - self.mean, np.sqrt(self.squares / self.count))
+        return _standard(rows, rows - self.mean, np.sqrt(self.squares / self.count))
 
 
 class Largest:
@@ -69,6 +69,15 @@ class Largest:
         scaled = rows.copy()
         scaled.data = _over(rows.data, np.maximum(np.abs(rows.data), self.largest[rows.indices]))
         return scaled
+
+
+def _standard(rows: np.ndarray, offsets: np.ndarray, deviations: np.ndarray) -> np.ndarray:
+    """Each row's offset from the mean over the deviation; or 0 where that is only rounding."""
+    means, moves = np.abs(rows - offsets), np.abs(offsets)
+    noise = deviations <= 1e-13 * np.maximum(means, moves)
+    # Rounding to 32 bits or to seven digits is told from a real spread by a move that dwarfs it.
+    noise |= deviations <= np.minimum(1e-6 * means, 1e-4 * moves)
+    return _over(offsets, np.where(noise, 0.0, deviations))
 
 
 def _over(values: np.ndarray, scales: np.ndarray) -> np.ndarray:

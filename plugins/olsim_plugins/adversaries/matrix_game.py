@@ -5,15 +5,16 @@ from typing import Any, ClassVar
 import numpy as np
 
 import olsim
+from olsim_plugins._reading import ReadsTable
 from olsim_plugins.adversaries._replaying import dense, frozen
 
 
-class MatrixGame(olsim.ExpertsAdversary):
+class MatrixGame(ReadsTable, olsim.ExpertsAdversary):
     """The column player of a zero-sum game, in which the learner picks rows.
 
-    `losses` is the row player's matrix, as a list of rows or a file. The column player is the
-    `opponent`, which is any learner and moves at the same time; by default it is the best response
-    to the learner's weights, the first of equals.
+    `losses` is the row player's matrix, as a list of rows or a file, which is read with the keys
+    of `replay`. The column player is the `opponent`, which is any learner and moves at the same
+    time; by default it is the best response to the learner's weights, the first of equals.
 
     The average strategies p and q prove that the game's value lies between `value_at_least` and
     `value_at_most`. The difference is the `duality_gap`: what both players together could gain by
@@ -31,7 +32,8 @@ class MatrixGame(olsim.ExpertsAdversary):
 
     def supply(self, game: olsim.ExpertsGame) -> olsim.Supply:
         try:
-            dataset = dense(olsim.read_data(self.losses, targets="none"), "Use a smaller game.")
+            dataset = self.read_table(self.losses, "action", targets="none", order="file")
+            dataset = dense(dataset, "Use a smaller game.")
         except olsim.InputError as error:
             raise olsim.InputError(str(error), key="losses") from None
         self.matrix, (low, high) = frozen(dataset.features), game.range

@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import PositiveInt
 
 import olsim
-from olsim_plugins.adversaries._replaying import Replay, dense, frozen
+from olsim_plugins.adversaries._replaying import Replay, dense, frozen, refusal
 
 
 class ReplayLosses(Replay, olsim.ExpertsAdversary):
@@ -13,25 +13,23 @@ class ReplayLosses(Replay, olsim.ExpertsAdversary):
     check_with: ClassVar = {"file": np.tri(30, 3), "shuffle": True}
     behaviour = "oblivious"
 
-    missing: Literal["error", "sleep"] = "error"
-
     def supply(self, game: olsim.ExpertsGame) -> olsim.Supply:
         sleeping = self.missing == "sleep"
         need = "The experts game needs every loss: choose fewer 'columns'."
-        dataset = dense(self.read(targets="none", gaps=sleeping), need)
+        dataset = dense(self.read("expert", targets="none"), need)
         if sleeping:
             dataset = self.without_empty_rows(dataset)
         losses, (low, high) = dataset.features, game.range
         least, greatest = float(np.nanmin(losses)), float(np.nanmax(losses))
         if least < low or greatest > high:
             row, column = np.argwhere((losses < low) | (losses > high))[0]
-            raise olsim.InputError(
+            raise refusal(
+                dataset,
                 f"{dataset.locate(row, column)}: the loss {losses[row, column]:.10g} is outside "
                 f"the game's range [{low:g}, {high:g}]. Set 'range' in [game] to limits that "
                 "hold for every possible loss, or choose other 'columns'. The file's losses run "
                 f"from {least:.10g} to {greatest:.10g}, but a range that is read off the file "
                 "voids a certificate, which needs one that was known beforehand.",
-                key="file",
             )
         sleeping = sleeping and bool(np.isnan(losses).any())
         return self.supplied(dataset, width=losses.shape[1], sleeping=sleeping)
@@ -51,9 +49,16 @@ class ReplayLabels(Replay, olsim.ClassificationAdversary):
 
     target: PositiveInt | str | None = None
     positive: str | float | None = None
+    missing_target: Literal["error", "skip"] = "error"
 
     def supply(self, game: olsim.ClassificationGame) -> olsim.Supply:
-        dataset = self.read(targets="binary", target=self.target, positive=self.positive)
+        dataset = self.read(
+            "point",
+            targets="binary",
+            target=self.target,
+            positive=self.positive,
+            missing_target=self.missing_target,
+        )
         if dataset.features.shape[1] != 1:
             raise olsim.InputError(
                 f"{dataset.origin} should have two columns, a point and its label. "

@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import PositiveInt
 
 import olsim
+from olsim_plugins._reading import Role
 from olsim_plugins.adversaries._prices import relatives
 from olsim_plugins.adversaries._replaying import Replay, dense, frozen, is_sparse, noted
 from olsim_plugins.adversaries._scaling import Largest, Standard, with_intercept
@@ -24,10 +25,12 @@ class ReplayRows(Replay, olsim.ConvexAdversary):
 
     target: PositiveInt | str | None = None
     positive: str | float | None = None
-    missing: Literal["error", "sleep"] = "error"
+    missing_target: Literal["error", "skip"] = "error"
+    one_hot: list[PositiveInt | str] | dict[str, list[str | int]] | None = None
     intercept: bool = False
     scale: Literal["standard", "max"] | bool = False
     prices: bool | None = None
+    returns: Literal["fraction", "percent"] | None = None
 
     def targets_given(self) -> tuple[str, ...]:
         return ("binary", "real", "none")
@@ -36,7 +39,10 @@ class ReplayRows(Replay, olsim.ConvexAdversary):
         self._check(game)
         self.loss_targets, self.takes_relatives = game.loss.targets, game.loss.takes_relatives
         width = max(game.dimension - self.intercept, 0) or None
-        self.raw = self._read_rows(None, positive=self.positive, width=width, pending=True)
+        self.column_role: Role = "expert" if game.on_simplex and not self.scale else "feature"
+        self.raw = self._read_rows(
+            None, positive=self.positive, one_hot=self.one_hot, width=width, pending=True
+        )
         dataset = self.raw
         if self.scale:
             how = "largest size so far" if self.scale == "max" else "earlier mean and deviation"
@@ -57,23 +63,29 @@ class ReplayRows(Replay, olsim.ConvexAdversary):
         if self.prices is not None and not game.loss.takes_relatives:
             message = "'prices' is for a portfolio. Remove it, or use the loss 'log-wealth'."
             raise olsim.InputError(message, key="prices")
+        if self.returns is not None and not game.loss.takes_relatives:
+            message = "'returns' is for a portfolio. Remove it, or use the loss 'log-wealth'."
+            raise olsim.InputError(message, key="returns")
+        if self.returns is not None and self.prices:
+            message = "The file holds either 'prices' or 'returns'. Remove one of them."
+            raise olsim.InputError(message, key="returns")
         if self.distinct and self.prices:
             message = "A price that recurs is no copy, and 'distinct' would join the days round it."
             raise olsim.InputError(f"{message} Remove it.", key="distinct")
-        if self.missing == "sleep" and not game.on_simplex:
-            raise olsim.InputError(
-                'Only experts can sleep. Set domain = { kind = "simplex" } in [game], or give '
-                'missing cells a number, as in codes = { "" = 0 }.',
-                key="missing",
-            )
-        if self.scale and (game.loss.targets == "none" or self.missing == "sleep"):
-            message = "'scale' is for features, and would spoil losses, prices or forecasts."
-            raise olsim.InputError(f"{message} Remove it.", key="scale")
+        if self.scale and game.loss.targets == "none":
+            message = "'scale' is for features, and would spoil losses or prices. Remove it."
+            raise olsim.InputError(message, key="scale")
 
     def _read_rows(self, file: Any, **options: Any) -> olsim.Dataset:
         sleeping = self.missing == "sleep"
         dataset = self.read(
-            file, targets=self.loss_targets, target=self.target, gaps=sleeping, **options
+            self.column_role,
+            file,
+            targets=self.loss_targets,
+            target=self.target,
+            missing_target=self.missing_target,
+            percent=self.returns == "percent",
+            **options,
         )
         features = dataset.features
         if is_sparse(features) and (
@@ -82,9 +94,9 @@ class ReplayRows(Replay, olsim.ConvexAdversary):
             or math.prod(features.shape) <= max(_SMALL, features.nnz / _DENSE_SHARE)
         ):
             dataset = dense(dataset, _CENTRING if self.scale else "Choose fewer 'columns'.")
-        if self.takes_relatives:
-            dataset = relatives(dataset, self.prices)
-        return self.without_empty_rows(dataset) if sleeping else dataset
+        if sleeping:
+            dataset = self.without_empty_rows(dataset)
+        return relatives(dataset, self.prices, self.returns) if self.takes_relatives else dataset
 
     def _finished(self, dataset: olsim.Dataset, scaler: Any = None) -> olsim.Dataset:
         features = dataset.features if scaler is None else scaler.apply(dataset.features)
@@ -108,7 +120,13 @@ class ReplayRows(Replay, olsim.ConvexAdversary):
         """Another file in the same columns and labels, scaled as if it followed all of this one."""
         raw, width = self.raw, self.raw.features.shape[1]
         skipped = vars(self).get("skipped")
-        other = self._read_rows(file, positive=raw.positive, width=width, index_zero=raw.index_zero)
+        other = self._read_rows(
+            file,
+            positive=raw.positive,
+            one_hot=raw.categories,
+            width=width,
+            index_zero=raw.index_zero,
+        )
         if skipped is not None:
             self.skipped = skipped
         if other.features.shape[1] != width:
@@ -128,7 +146,7 @@ class ReplayRows(Replay, olsim.ConvexAdversary):
         self.features, self.targets = self.played(game.rounds)
         self.scaler = self._scaler() if self.scale else None
         if self.scaler is not None:
-            scaled = self.scaler.learn(self.raw.features[self.order])
+            scaled = self.scaler.learn(self.raw.features[self.positions])
             self.features = with_intercept(scaled) if self.intercept else scaled
         self.rows = (_SparseRows if is_sparse(self.features) else _Items)(self.features)
         self.replies = self.rows if game.loss.targets == "none" else _Items(self.targets)

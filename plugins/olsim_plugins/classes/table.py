@@ -1,10 +1,12 @@
+import dataclasses
+
 import numpy as np
 
 import olsim
-from olsim_plugins._reading import ReadsFile
+from olsim_plugins._reading import ReadsTable
 
 
-class Table(ReadsFile, olsim.HypothesisClass):
+class Table(ReadsTable, olsim.HypothesisClass):
     """A class read from a table of 0s and 1s, with a row per hypothesis and a column per point.
 
     `file` is the table. `columns` picks the points, by name or by position from 1; by default
@@ -14,8 +16,10 @@ class Table(ReadsFile, olsim.HypothesisClass):
     kind = "table"
     source = "Littlestone 1988"
 
+    file: olsim.DataSource
+
     def table(self) -> np.ndarray:
-        self.dataset = self.read(targets="none")
+        self.dataset = self.read_table(self.file, "point", targets="none", order="file")
         labels = self.dataset.features
         table = self.blank_table(*labels.shape)
         rows, columns = labels.nonzero()  # Works for dense and sparse data alike.
@@ -28,4 +32,8 @@ class Table(ReadsFile, olsim.HypothesisClass):
                 f"it is {labels[row, column]:g}. Choose the columns of 0s and 1s with 'columns'.",
                 key="file",
             )
+        equal = len(table) - len({row.tobytes() for row in table})
+        if equal and self.duplicates == "merge":
+            note = f'Rows merged with an equal one, unless duplicates = "keep": {equal:,}.'
+            self.dataset = dataclasses.replace(self.dataset, notes=(*self.dataset.notes, note))
         return table

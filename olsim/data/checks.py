@@ -1,0 +1,349 @@
+"""Checks on a parsed table. Each yields warnings that name the key which settles them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from olsim.data.cells import TOTAL, folded, is_number, is_packed_date
+from olsim.data.columns import Choice, Roles, is_category, text_kind
+from olsim.data.dates import has_seconds, times_of
+from olsim.data.gaps import ways_round_gaps
+from olsim.data.labels import Signs
+from olsim.data.table import Table, listed, quoted
+
+_COUNTER_NAMES = frozenset(
+    "id index row round step t ds time period hour day week month quarter year".split()  # noqa: SIM905
+)
+_NINES = [99.9, 99.99, 999, 999.9, 999.99, 9999, 9999.9, 9999.99, 99999, 999999, 9999999]
+# The ends of 16-bit and 32-bit numbers, and the fill values of climate data.
+_FILL_VALUES = [-32768, -32767, 65535, -(2**31), 1e20, 9.96921e36, 3.4028235e38, -3.4028235e38]
+_MISSING_CODES = np.array([-99, *(-code for code in _NINES), *_NINES[2:], *_FILL_VALUES])
+_ENOUGH_ROWS = 1000
+
+
+@dataclass(frozen=True)
+class Parsed:
+    """A table whose columns have their roles."""
+
+    table: Table
+    roles: Roles
+    choice: Choice
+    dates: np.ndarray | None
+    signs: Signs | None
+
+    @property
+    def origin(self) -> str:
+        return self.table.places.origin
+
+    def column(self, j: int) -> str:
+        return self.table.places.column(j)
+
+
+def warnings_of(parsed: Parsed) -> Iterator[str]:
+    """The warnings of every check that applies."""
+    table, choice = parsed.table, parsed.choice
+    yield from default_target(parsed)
+    if choice.order is None:
+        yield from sorted_labels(parsed)
+    if table.is_sparse:
+        return
+    if choice.columns is None:
+        yield from columns_left_out(parsed)
+        yield from price_and_volume(parsed)
+        yield from (counters(parsed) | no_forecasts(parsed)).values()
+    if choice.missing_values != ():
+        yield from missing_codes(parsed)
+    if table.may_hold_totals:
+        yield from totals(parsed)
+    if choice.order != "file":
+        yield from time_order(parsed)
+
+
+def default_target(parsed: Parsed) -> Iterator[str]:
+    """The target was not named, and the last column is a doubtful one."""
+    table, target, unused = parsed.table, parsed.roles.target, parsed.roles.unused
+    if target is None or parsed.choice.target is not None:
+        return
+    last = table.values.shape[1] - 1
+    if target != last:
+        doubt = f"as the last column holds {unused.get(last, 'categories')}"
+    elif text_kind(table, target) and len(set(table.texts[target]) - {""}) == 1:
+        doubt = "the last one, but it holds only one label"
+    elif _counts_rows(table, target):
+        doubt = "the last one, but it seems to count the rows or the time"
+    elif _far_from_every_forecast(parsed):
+        doubt = "the last one, but no forecast is near it"
+    else:
+        return
+    yield (
+        f"The target of {parsed.origin} is taken to be {parsed.column(target)}, {doubt}. "
+        "Set target to confirm or change that."
+    )
+
+
+def sorted_labels(parsed: Parsed) -> Iterator[str]:
+    if parsed.signs is None:
+        return
+    labels, signs = parsed.signs.codes, parsed.signs.values
+    # With fewer than five rows on a side, such an order comes up by chance.
+    smaller_side = min(np.count_nonzero(signs > 0), np.count_nonzero(signs < 0))
+    if smaller_side >= 5 and np.count_nonzero(np.diff(labels)) == labels.max():
+        yield (
+            f"The rows of {parsed.origin} are sorted by label, which is far from a random order. "
+            'Set shuffle = true, or order = "file" if you mean it.'
+        )
+
+
+def columns_left_out(parsed: Parsed) -> Iterator[str]:
+    """Columns that may be meant as features. Names and ids, which never recur, are not."""
+    table, unused = parsed.table, parsed.roles.unused
+    texts = [j for j in unused if unused[j] == "text"]
+    empty = [j for j in unused if unused[j] == "nothing"]
+    meant = [j for j in empty if table.is_named(j) or any(table.texts.get(j, ""))]
+    if names := [parsed.column(j) for j in meant]:
+        yield f"{parsed.origin}: left out {listed(names)} as empty. Set columns to confirm that."
+    if parsed.choice.role == "feature" and (found := [j for j in texts if is_category(table, j)]):
+        keys = ", ".join(table.places.key(j) for j in found)
+        yield (
+            f"{parsed.origin}: left out the text in {listed([parsed.column(j) for j in found])}. "
+            f"Set one_hot = [{keys}] to use it, or set columns to confirm."
+        )
+        texts = [j for j in texts if j not in found]
+    for j in texts:
+        if j != parsed.roles.date and (numbers := np.isfinite(table.values[:, j])).any():
+            yield (
+                f"{table.places.cell(int(numbers.argmax()), j)} is a number, but the column is "
+                "left out as most of it is text. Set columns to confirm that, or if the words "
+                "stand for no value, list them in missing_values."
+            )
+
+
+def price_and_volume(parsed: Parsed) -> Iterator[str]:
+    """A download of quotes, whose columns are not several assets."""
+    if parsed.choice.targets == "none":
+        places = parsed.table.places
+        words = {j: folded(places.heading(j)).split() for j in parsed.roles.numeric(parsed.table)}
+        for kind in ("volume", "open"):
+            others = [j for j in words if kind in words[j]]
+            if others and any("close" in name for name in words.values()):
+                yield (
+                    f"{parsed.origin}: {parsed.column(others[0])} is played as an asset of its "
+                    "own. Set columns to one price for each asset."
+                )
+                return
+
+
+def counters(parsed: Parsed) -> dict[int, str]:
+    """Features that look like a row number or a calendar, with a warning for each."""
+    return {
+        j: f"{parsed.origin}: {parsed.column(j)} seems to count the rows or the time, but is "
+        "played. Set columns to leave it out, or to confirm it."
+        for j in parsed.roles.numeric(parsed.table)
+        if _counts_rows(parsed.table, j)
+    }
+
+
+def _counts_rows(table: Table, column: int) -> bool:
+    if table.values.shape[0] < 3 or table.is_sparse or table.is_bare:
+        return False
+    values, heading = table.values[:_ENOUGH_ROWS, column], folded(table.places.heading(column))
+    if values[0] % 1 == 0 and len(values) >= 10 and (np.diff(values) == 1).all():
+        return True
+    named = heading in _COUNTER_NAMES or (column == 0 and table.has_unnamed_first)
+    if not named and not all(is_packed_date(f"{value:.15g}") for value in values):
+        return False
+    steps = np.diff(values)
+    if (steps > 0).all() or (steps < 0).all():
+        return True
+    # A calendar's field moves on by one or stays, and now and then starts again.
+    ticks = max(np.isin(steps, (0, way)).mean() for way in (1, -1))
+    return bool(ticks >= 0.75 and values.max() > 1 and (values == np.round(values)).all())
+
+
+def no_forecasts(parsed: Parsed) -> dict[int, str]:
+    """Experts that miss by far more than the best one, and by more than the outcomes vary."""
+    if (found := _forecast_errors(parsed)) is None:
+        return {}
+    errors, low, high = found
+    warnings, best = {}, min(errors.values())
+    for j, error in errors.items():
+        if error > 3 * best:
+            values = parsed.table.values[:, j]
+            centre = float(np.nanmedian(values))
+            is_code = not (low <= centre <= high or (values % 1 > 0).any())
+            is_code = is_code and len(np.unique(values)) <= min(len(values) // 2, 20)
+            if is_code or error > max(10 * best, high - low):
+                warnings[j] = (
+                    f"{parsed.origin}: {parsed.column(j)} is played as a forecast, but it is about "
+                    f"{centre:.6g} where most outcomes are {low:.6g} to {high:.6g}. "
+                    "Set columns to leave it out, or to confirm it."
+                )
+    return warnings
+
+
+def _far_from_every_forecast(parsed: Parsed) -> bool:
+    found = _forecast_errors(parsed)
+    return found is not None and min(found[0].values()) > 3 * (found[2] - found[1])
+
+
+def _forecast_errors(parsed: Parsed) -> tuple[dict[int, float], float, float] | None:
+    """Each expert's median error, and the range of most outcomes; or None if there are none."""
+    table, choice = parsed.table, parsed.choice
+    if choice.role != "expert" or choice.targets != "real" or table.is_sparse or table.is_bare:
+        return None
+    holder, at = parsed.roles.targets_in(table)
+    rows = slice(None, None, max(table.values.shape[0] // _ENOUGH_ROWS, 1))
+    outcomes, errors = holder.values[rows, at], {}
+    for j in parsed.roles.numeric(table):
+        misses = np.abs(table.values[rows, j] - outcomes)
+        if len(misses := misses[~np.isnan(misses)]) >= 5:
+            errors[j] = float(np.median(misses))
+    low, high = np.nanquantile(outcomes, [0.05, 0.95]) if errors else (0.0, 0.0)
+    return (errors, low, high) if low < high else None
+
+
+def missing_codes(parsed: Parsed) -> Iterator[str]:
+    """Numbers such as -9999 that lie well apart from the rest of their column."""
+    table, places = parsed.table, dict[float, list[tuple[int, int]]]()
+    target = parsed.roles.target if parsed.choice.targets == "real" else None
+    ends = np.fmin.reduce(table.values), np.fmax.reduce(table.values)
+    suspects = set(np.flatnonzero(_is_code(ends[0]) | _is_code(ends[1])).tolist())
+    for j in sorted(suspects & {*parsed.roles.numeric(table), target}):
+        values = table.values[:, j]
+        coded = _is_code(values)
+        rest = values[~coded & ~np.isnan(values)]
+        low, high = (rest.min(), rest.max()) if len(rest) else (0.0, 0.0)
+        spread = high - low
+        for code in np.unique(values[coded]).tolist():
+            if code < 0 <= low or code < min(low - spread / 2, 0) or code > high + 2 * spread > 0:
+                places.setdefault(code, []).extend(
+                    (i, j) for i in np.flatnonzero(values == code).tolist()
+                )
+    if places:
+        cells = [cell for found in places.values() for cell in found]
+        codes = ", ".join(f"{code:.10g}" for code in places)
+        kinds = {j == target for _, j in cells}
+        ways = ways_round_gaps(parsed.choice, in_target=True in kinds, in_features=False in kinds)
+        yield (
+            f"{table.places.cell(*min(cells))}: {codes} may stand for a missing value, but is "
+            f"played as a number (cells: {len(cells):,}). If it does, set missing_values = "
+            f"[{codes}] and {ways}. If not, set missing_values = []."
+        )
+
+
+def _is_code(values: np.ndarray) -> np.ndarray:
+    found = np.zeros(len(values), bool)
+    for code in _MISSING_CODES:  # with room for a value that was once a 32-bit float
+        found |= np.abs(values - code) <= 1e-7 * abs(code)
+    return found
+
+
+def totals(parsed: Parsed) -> Iterator[str]:
+    """Rows that are played, though they are named or add up like totals."""
+    table = parsed.table
+    last = table.values.shape[0] - 1 if table.places.rows is None else table.places.rows.argmax()
+    for j in {parsed.roles.date or 0, 0} & table.texts.keys() & parsed.roles.unused.keys():
+        cells = table.texts[j]
+        among_dates = parsed.roles.unused[j] == "dates"
+        for row in range(len(cells)) if among_dates else [int(last)]:
+            if TOTAL.fullmatch(cells[row]) and (among_dates or cells.count(cells[row]) == 1):
+                way_out = "set totals = true" if row == last else "delete it"
+                yield (
+                    f"{table.places.cell(row)} is named {quoted(cells[row])}, but is played. "
+                    f"If it is a row of totals, {way_out}; if not, set totals = false."
+                )
+                return
+    with np.errstate(all="ignore"):
+        sums = table.values.sum(axis=0) - table.values[last]
+        known = np.isfinite(sums)
+        if len(table.values) < 4 or table.is_bare or not (np.abs(sums[known]) > 1).any():
+            return
+        if np.allclose(table.values[last, known], sums[known], rtol=1e-6, atol=0):
+            yield (
+                f"{table.places.cell(int(last))} is the sum of the rows above it, but is played. "
+                "If it is a row of totals, set totals = true; if not, set totals = false."
+            )
+
+
+def time_order(parsed: Parsed) -> Iterator[str]:
+    """Rows that are not one series from oldest to newest."""
+    table, dates = parsed.table, parsed.dates
+    times = times_of(table, parsed.roles)
+    if times is not None and _may_cycle(parsed, times):
+        times = None
+    if (series := series_column(parsed, times)) is not None:
+        names = list(dict.fromkeys(table.cells(series)))
+        yield (
+            f"{parsed.origin} seems to stack {len(names):,} series, which {parsed.column(series)} "
+            f"names ({listed([*map(quoted, names)], 3)}), but they are played as one, with one "
+            "set of weights. "
+            'Give each a file of its own, or set order = "file" if you mean it.'
+        )
+    elif times is not None and dates is not None:
+        rows = np.flatnonzero(~np.isnan(times))
+        repeats = list(repeated_dates(table, rows, times[rows], dates))
+        yield from repeats or unsorted_dates(table, rows, times[rows], dates)
+
+
+def _may_cycle(parsed: Parsed, times: np.ndarray) -> bool:
+    """Whether the dates are small numbers, such as months, which may start again."""
+    first = "" if parsed.dates is None else parsed.dates[0]
+    return is_number(first) and abs(float(times[0])) < 1000 and len(first) < 4
+
+
+def series_column(parsed: Parsed, times: np.ndarray | None) -> int | None:
+    """The column that tells stacked series apart: each has several rows, and each date once."""
+    table, roles, rows = parsed.table, parsed.roles, parsed.table.values.shape[0]
+    candidates = [j for j in (*roles.unused, *roles.encoded) if j in table.texts]
+    if times is None and parsed.choice.role != "expert":
+        return None
+    if times is not None:
+        distinct, moments = np.unique(times, return_inverse=True, equal_nan=False)
+        if len(distinct) > 0.75 * rows:
+            return None
+        whole = np.flatnonzero((table.values[:_ENOUGH_ROWS] % 1 == 0).all(axis=0)).tolist()
+        candidates += [j for j in whole if j != roles.target][:20]
+    for j in candidates:
+        names, series = np.unique(table.texts.get(j, table.values[:, j]), return_inverse=True)
+        if not 2 <= len(names) <= rows // 3:
+            continue
+        if times is None:  # only blocks of rows show the series
+            if np.count_nonzero(np.diff(series)) == len(names) - 1 and is_category(table, j):
+                return j
+        elif len(np.unique(moments * len(names) + series)) == rows:
+            return j
+    return None
+
+
+def repeated_dates(
+    table: Table, rows: np.ndarray, times: np.ndarray, dates: np.ndarray
+) -> Iterator[str]:
+    firsts = np.unique(times, return_index=True)[1]
+    # In a log of events, two may well fall in one second.
+    is_log = (np.diff(times) >= 0).all() and any(map(has_seconds, dates[:100]))
+    if len(firsts) < len(times) and not is_log:
+        row = rows[np.setdiff1d(np.arange(len(times)), firsts)[0]]
+        yield (
+            f"{table.places.cell(row)} repeats the date {dates[row]}, so that date is played twice "
+            f'(such rows: {len(times) - len(firsts):,}). Set order = "date" to sort the rows and '
+            'skip exact copies, and delete any others; or set order = "file" if you mean it.'
+        )
+
+
+def unsorted_dates(
+    table: Table, rows: np.ndarray, times: np.ndarray, dates: np.ndarray
+) -> Iterator[str]:
+    """Downloads often come newest first, or are joined in the wrong order."""
+    steps = np.diff(times)
+    if not (steps < 0).any():
+        return
+    at = int((steps < 0).argmax())
+    fault = f"are out of order: at {table.places.cell(rows[at + 1])}, {dates[rows[at + 1]]} "
+    fault += f"follows {dates[rows[at]]}"
+    if (steps <= 0).all():
+        fault = f"run backwards, from {dates[rows[0]]} to {dates[rows[-1]]}"
+    yield (
+        f"The dates of {table.places.origin} {fault}. The rows are played in that order. "
+        'Set order = "date" to sort them, or order = "file" if you mean it.'
+    )
