@@ -98,6 +98,8 @@ def _certified(
             run.play("auto")
             results = run.results()
         else:
+            for text in run.info["warnings"]:
+                run.events.notice(text)
             results = Results(
                 run.info | {"status": "complete", "warnings": run.events.notices}, kept
             )

@@ -15,20 +15,24 @@ from olsim.data.totals import without_totals
 def _data_rows(rows: Iterable[Row], layout: Layout) -> Iterator[Row]:
     """The rows below the header, less copies of it, as joined files have, and a footer."""
     headings, word = layout.headings, layout.row_word
-    header = headings[1:] if any(headings[1:]) and not any(map(is_number, headings)) else None
+    named = any(headings) and not any(map(is_number, headings))
     above: Row | None = None
     footer: list[Row] = []
+    copies = 0
     for row in rows:
         if row.line < layout.start:
             continue
-        if row.cells[1:] == header:
-            layout.notes.append(f"Skipped {word} {row.line}, which repeats the header.")
+        # Each of the joined files may start with a byte-order mark.
+        if named and above and [row.cells[0].strip('\ufeff"'), *row.cells[1:]] == headings:
+            copies += 1
         elif above and _is_remark(row, layout) and (footer or _is_set_apart(row, above)):
             footer.append(row)
         else:
             yield from footer
             yield row
             above, footer = row, []
+    if copies:
+        layout.notes.append(f"{word.capitalize()}s skipped as they repeat the header: {copies:,}.")
     if footer:
         layout.notes.append(f"Skipped the text from {word} {footer[0].line} on as a footer.")
 

@@ -39,6 +39,8 @@ _GRAMMARS = {".": _grammar(".", ","), ",": _grammar(",", ".")}
 
 def number(cell: str, decimal: str) -> float:
     """The cell's value under the given decimal mark, or NaN."""
+    if ":" in cell or "/" in cell:  # which saves time on a long column of dates
+        return math.nan
     text = cell if cell.isascii() else _plain(cell)
     sign, percent = 1.0, text.endswith("%")
     text = text.removesuffix("%").strip(_CURRENCY)

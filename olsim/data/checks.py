@@ -254,16 +254,15 @@ def totals(parsed: Parsed) -> Iterator[str]:
                     f"If it is a row of totals, {way_out}; if not, set totals = false."
                 )
                 return
-    with np.errstate(all="ignore"):
-        sums = table.values.sum(axis=0) - table.values[last]
-        known = np.isfinite(sums)
-        if len(table.values) < 4 or table.is_bare or not (np.abs(sums[known]) > 1).any():
-            return
-        if np.allclose(table.values[last, known], sums[known], rtol=1e-6, atol=0):
-            yield (
-                f"{table.places.cell(int(last))} is the sum of the rows above it, but is played. "
-                "If it is a row of totals, set totals = true; if not, set totals = false."
-            )
+    sums = table.values.sum(axis=0) - table.values[last]
+    known = np.isfinite(sums)
+    if len(table.values) < 4 or table.is_bare or not (np.abs(sums[known]) > 1).any():
+        return
+    if np.allclose(table.values[last, known], sums[known], rtol=1e-6, atol=0):
+        yield (
+            f"{table.places.cell(int(last))} is the sum of the rows above it, but is played. "
+            "If it is a row of totals, set totals = true; if not, set totals = false."
+        )
 
 
 def time_order(parsed: Parsed) -> Iterator[str]:
@@ -305,7 +304,9 @@ def series_column(parsed: Parsed, times: np.ndarray | None) -> int | None:
         whole = np.flatnonzero((table.values[:_ENOUGH_ROWS] % 1 == 0).all(axis=0)).tolist()
         candidates += [j for j in whole if j != roles.target][:20]
     for j in candidates:
-        names, series = np.unique(table.texts.get(j, table.values[:, j]), return_inverse=True)
+        names: dict[object, int] = {}
+        cells = table.texts.get(j) or table.values[:, j].tolist()
+        series = np.array([names.setdefault(cell, len(names)) for cell in cells])
         if not 2 <= len(names) <= rows // 3:
             continue
         if times is None:  # only blocks of rows show the series

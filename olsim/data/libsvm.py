@@ -94,6 +94,7 @@ def read_libsvm(data: bytes, origin: str, dialect: Dialect) -> Table:
         raise bad_file(f"{line_of(entry)}: {name} is given twice. Keep one of its values.")
     label = table_of([_joined(labels)], Places(origin, "line", lines, ("label",)), ".")
     notes = ["Index 0 is the last feature, so that index i is feature i in every file."] * zero
+    notes += ["The qid of each row is ignored."] * (b"qid:" in data[: 1 << 16])
     return Table(matrix, places, label=label, notes=notes)
 
 

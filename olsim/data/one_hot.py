@@ -6,6 +6,7 @@ from olsim.data.cells import GAPS, folded
 from olsim.data.columns import Roles
 from olsim.data.limits import check_bytes
 from olsim.data.table import Table, quoted
+from olsim.errors import InputError
 
 Categories = dict[int, tuple[str, ...]]
 
@@ -19,6 +20,9 @@ def encoded(table: Table, roles: Roles) -> tuple[list[np.ndarray], Categories]:
         keys = {cell: folded(cell) for cell in dict.fromkeys(cells)}
         spellings = {key: cell for cell, key in reversed(keys.items()) if key not in GAPS}
         categories[j] = given or tuple(spellings[key] for key in sorted(spellings))
+        if not categories[j]:
+            message = f"{places.origin}: {places.column(j)} is empty. Take it out of one_hot."
+            raise InputError(message, key="one_hot")
         check_bytes(8 * rows * sum(map(len, categories.values())), places.origin)
         code_of = {folded(name): code for code, name in enumerate(categories[j])}
         codes = np.array([code_of.get(keys[cell], -1) for cell in cells])

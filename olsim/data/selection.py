@@ -56,7 +56,8 @@ def select(table: Table, choice: Choice, sha256: str | None) -> Dataset:
         features = np.hstack([features, *blocks])
     targets, target_name, signs = _targets(table, roles, choice)
     date_name, dates = dates_of(table, roles)
-    table.warnings += warnings_of(Parsed(table, roles, choice, dates, signs))
+    with np.errstate(all="ignore"):
+        table.warnings += warnings_of(Parsed(table, roles, choice, dates, signs))
 
     arrays = [features.data, features.indices, features.indptr] if table.is_sparse else [features]
     arrays += [] if targets is None else [targets]

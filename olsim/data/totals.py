@@ -61,6 +61,7 @@ def _adds_up(values: np.ndarray, cells: Sequence[str | float]) -> bool:
     return not found or 2 * sum(found) > len(found)
 
 
+@np.errstate(all="ignore")
 def _is_sum_or_mean(cell: str, values: np.ndarray) -> bool:
     """To the digits shown, under either decimal mark."""
     digits = re.search(r"[.,](\d+)\D*$", cell)

@@ -37,6 +37,15 @@ def test_it_is_everywhere(write, command):
     assert "t.csv, rows: 2 of 3; experts: <b>a, c; target: y; date: day; unused: remark" in summary
 
 
+def test_certifying_a_saved_run_keeps_its_warnings(write, command):
+    write("t.csv", "a,b,c\n" + "".join(f"0.{i},0.{i % 7},\n" for i in range(1, 30)))
+    players = 'learner = [{ kind = "hedge" }]\ngame = { kind = "experts" }\n'
+    scenario = players + 'adversary = [{ kind = "replay", file = "t.csv", iid = true }]'
+    played = command("play", write("s.toml", scenario), "--json", "--no-compile", "--out", "run")
+    (warning,) = played.json["warnings"]
+    assert warning in command("certify", "run", "--json").json["warnings"]
+
+
 def test_a_class_table_in_dimension(write, command):
     write("t.csv", "a,b,c\n0,1,\n1,0,\n")
     game = 'game = { kind = "classification", class = { kind = "table", file = "t.csv" } }'
