@@ -10,12 +10,11 @@ from olsim.engine.resuming import check_unchanged
 from olsim.engine.run import Run
 from olsim.errors import InputError, path_of
 from olsim.results import export
-from olsim.results.folder import MANIFEST, RunFolder, SaveError, read_manifest
+from olsim.results.folder import REPORT, WORK, RunFolder, SaveError
 from olsim.results.journal import Journal
-from olsim.results.view import Results, load, save
+from olsim.results.manifest import INCOMING, MANIFEST, PENDING, read_manifest
+from olsim.results.view import Results, hide_paths, is_whole, load, save
 from olsim.scenario import Scenario, limits
-
-REPORT = "report.html"
 
 
 class Workflow:
@@ -51,34 +50,46 @@ class Workflow:
         resume: bool = False,
     ) -> RunFolder:
         """Take `out`, or else a folder under runs/. With `resume`, one that holds this run."""
-        if resume and overwrite:
-            raise InputError("A run is either resumed or overwritten. Choose one.")
         path = None if out is None else path_of(out, "out")
+        if resume and overwrite and not (path and _is_unfinished(path)):
+            raise InputError("A run is either resumed or overwritten. Choose one.")
         if resume and path is None:
             path = RunFolder.latest(stem)
+        paths, notice = self.run.scenario.document.saved_paths(), self.run.events.remark
         if resume and path is not None and (path / MANIFEST).exists():
             folder = RunFolder(path)
+            folder.paths, folder.notice = paths, notice
         else:
             limits.check_disk(self.run.pairings, path or Path("runs"))
-            folder = RunFolder.claim(
-                path,
-                stem,
-                overwrite=overwrite,
-                inputs=self.run.scenario.document.files(),
-                notice=self.run.events.remark,
-            )
+            folder = RunFolder.claim(path, stem, overwrite=overwrite, paths=paths, notice=notice)
         try:
-            self._take(folder)
+            self._take(folder, self._saved_in(folder))
         except BaseException:
             folder.close()
             raise
         return folder
 
-    def _take(self, folder: RunFolder) -> None:
+    def _saved_in(self, folder: RunFolder) -> dict[str, Any] | None:
+        """The manifest to go on from: the pending run's, or else that of the folder's own."""
+        refusals = []
+        for place in (folder.path / PENDING, folder.path):
+            if (place / MANIFEST).exists():
+                try:
+                    saved = read_manifest(place)
+                    check_unchanged(saved, self.run.info, place, folder.paths)
+                except InputError as error:
+                    refusals.append(error)
+                    continue
+                if place != folder.path:
+                    folder.go_on_replacing()
+                return saved
+        if refusals:
+            raise refusals[0]
+        return None
+
+    def _take(self, folder: RunFolder, saved: dict[str, Any] | None) -> None:
         self.folder, self._journal = folder, Journal(folder)
-        if (folder.path / MANIFEST).exists():
-            saved = read_manifest(folder.path)
-            check_unchanged(saved, self.run.info, folder.path)
+        if saved is not None:
             if saved["status"] == "complete":
                 self._whole = load(folder.path)
                 return
@@ -96,7 +107,7 @@ class Workflow:
             results = self._whole or self._play(workers, scheduler)
             self._tidy(results)
         except SaveError as error:
-            raise SaveError(f"{error} Make room, and go on with --resume.") from None
+            raise SaveError(f"{error} {error.remedy}, and go on with --resume.") from None
         return results
 
     def _play(self, workers: int | str | None, scheduler: Any) -> Results:
@@ -120,6 +131,7 @@ class Workflow:
             self._journal.discard()
             if not (self.folder.path / REPORT).exists():
                 _write_report(results, self.folder)
+            _settle(results, self.folder)
 
     def stop(self) -> Results:
         """The results are "interrupted", unless the whole run was already saved."""
@@ -142,13 +154,27 @@ def connected(scheduler: Any) -> contextlib.AbstractContextManager[Any]:
     return cluster.connected(scheduler)
 
 
-def publish(results: Results, folder: RunFolder) -> None:
+def _is_unfinished(path: Path) -> bool:
+    """Whether there is work to go on with, so that --resume may be added to --overwrite."""
+    return any((path / name).exists() for name in (PENDING, INCOMING, WORK)) or (
+        (path / MANIFEST).exists() and read_manifest(path)["status"] != "complete"
+    )
+
+
+def publish(results: Results, folder: RunFolder, *, whole: bool = True) -> None:
     """Save the tables, and then the report, which can always be drawn again from them."""
     _save(results, folder)
     _write_report(results, folder)
+    _settle(results, folder, whole)
+
+
+def _settle(results: Results, folder: RunFolder, whole: bool = True) -> None:
+    folder.settle(whole=whole and is_whole(results))
+    results.folder = folder.path
 
 
 def _save(results: Results, folder: RunFolder) -> None:
+    hide_paths(results, folder)
     if results.info["scenario"].get("export") is True:
         folder.write(export.FILE, export.csv_bytes(results.export()))
     save(results, folder)

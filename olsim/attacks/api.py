@@ -52,11 +52,11 @@ def attack(
         compiled=compiled,
     )
     campaign = Campaign(Scenario(document_from(scenario, keys)), options, with_warner(observers))
-    inputs, notice = campaign.scenario.document.files(), campaign.events.remark
+    paths, notice = campaign.scenario.document.saved_paths, campaign.events.remark
     with (
         contextlib.nullcontext()
         if out is None
-        else RunFolder.claim(out, "", overwrite=overwrite, inputs=inputs, notice=notice)
+        else RunFolder.claim(out, "", overwrite=overwrite, paths=paths(), notice=notice)
     ) as folder:
         try:
             campaign.search(folder)

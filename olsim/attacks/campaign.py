@@ -14,7 +14,7 @@ from olsim.attacks.shrinking import Shrinker
 from olsim.engine.match import Events
 from olsim.engine.run import Run
 from olsim.results.folder import RunFolder
-from olsim.results.view import Results, batch_of
+from olsim.results.view import Results, batch_of, is_whole
 from olsim.scenario import Scenario
 
 _SHORT = 10_000  # rounds: a shorter replay is over before it could be compiled
@@ -78,7 +78,7 @@ class Campaign:
             self.cases[record["pairing"] - 1].records.append(record)
         for number, case in enumerate(self.cases, start=1):
             case.broken = _shrunk(case, compiled)
-            fields = _fields(case) | _saved(case, number, folder)
+            fields = _fields(case) | _saved(case, number, folder, is_whole(results))
             for record in case.records:
                 record.update(fields)
         return results
@@ -117,7 +117,7 @@ def _fields(case: Case) -> dict[str, Any]:
     }
 
 
-def _saved(case: Case, number: int, folder: RunFolder | None) -> dict[str, str | None]:
+def _saved(case: Case, number: int, folder: RunFolder | None, whole: bool) -> dict[str, str | None]:
     """The names of the files, within the run's folder."""
     name = case.arena.setting.learners[0].name
     sequences: dict[str, tuple[np.ndarray, str]] = {
@@ -133,8 +133,7 @@ def _saved(case: Case, number: int, folder: RunFolder | None) -> dict[str, str |
         assert folder is not None
         file, scenario = f"{stem}-{number}.csv", f"{stem}-{number}.toml"
         folder.write(file, csv_text(case.arena, rows).encode())
-        folder.write(
-            scenario, scenario_text(case.arena, rows, file, title).encode(errors="replace")
-        )
+        text = scenario_text(case.arena, rows, file, title, folder.home if whole else folder.path)
+        folder.write(scenario, text.encode(errors="replace"))
         files |= {f"{stem}_file": file, f"{stem}_scenario": scenario}
     return files

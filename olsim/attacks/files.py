@@ -2,12 +2,14 @@
 
 import json
 import re
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from olsim.attacks.arena import Arena
 from olsim.games.reductions import ExpertsByCorners, Reduction
+from olsim.paths import expanded, name_from, with_texts
 from olsim.roles.parameters import parameters_of
 from olsim.roles.plugin import Plugin, kind_of
 from olsim.scenario.builder import described
@@ -23,7 +25,8 @@ def plain_number(value: float) -> str:
     return repr(value + 0.0).removesuffix(".0")
 
 
-def scenario_text(arena: Arena, rows: np.ndarray, file: str, title: str) -> str:
+def scenario_text(arena: Arena, rows: np.ndarray, file: str, title: str, folder: Path) -> str:
+    """`folder` is where it will be saved, and the user's files are named from there."""
     setting, document = arena.setting, arena.scenario.document
     entry, plugins = setting.learners[0], document.data.get("plugins", ())
     top = {"title": title, "rounds": len(rows), "repeats": setting.repeats, "seed": setting.seed}
@@ -40,9 +43,16 @@ def scenario_text(arena: Arena, rows: np.ndarray, file: str, title: str) -> str:
         "[[learner]]": learner,
         "[[adversary]]": {"kind": "replay", "file": file, **arena.moves.replay_keys()},
     }
-    lines = _assignments(top)
+    paths = document.saved_paths()
+
+    def named(text: str) -> str:
+        name = paths.names.get(Path(text))
+        moves_along = name is not None and not expanded(name).is_absolute()
+        return name_from(folder, Path(text)) if moves_along else paths.in_setting(text)
+
+    lines = _assignments(with_texts(top, named))
     for heading, table in tables.items():
-        lines += ["", heading, *_assignments(table)]
+        lines += ["", heading, *_assignments(with_texts(table, named))]
     if len(arena.moves.filed(rows)) > len(rows):
         lines.append(
             "# The file's last row is not played. It gives the limits of the attack's moves."

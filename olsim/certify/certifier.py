@@ -28,7 +28,7 @@ from olsim.data.account import Account
 from olsim.data.dataset import headings_of
 from olsim.errors import InputError
 from olsim.results.folder import RunFolder
-from olsim.results.view import Results, batch_of
+from olsim.results.view import Results, batch_of, hide_paths
 from olsim.scenario import Pairing, Scenario
 from olsim.scenario.builder import described, under
 
@@ -130,6 +130,8 @@ class Certifier:
         self, results: Results, folder: RunFolder | None, notice: Notice
     ) -> list[dict[str, Any]]:
         """The certificates as JSON, in the order of the matches. Saves their predictors."""
+        if folder is not None:
+            hide_paths(results, folder)
         certificates, saved, latest = [], 0, dict[Predictor, str]()
         for case, found in self.cases(results, notice):
             latest.clear()
@@ -158,7 +160,8 @@ class Certifier:
                 )
         descriptions = Descriptions([r for each in sharing_rows.values() for _, r in each])
         warned = set()
-        recipe = {key: results.info[key] for key in ("scenario", "folder", "inputs")}
+        needed = ("scenario", "folder", "folder_alias", "inputs")
+        recipe = {key: results.info[key] for key in needed if key in results.info}
         fast = bool(results.info["compiled"])
         long_draws = self._work(lambda p: 1 + p.test_size / p.game.rounds) > _PYTHON_DRAWS
         long_replays = self._work(_round_cost) > _PYTHON_ROUNDS

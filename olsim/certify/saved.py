@@ -1,6 +1,5 @@
 """Opens what a run saved: its scenario, as long as no input has changed, and its predictors."""
 
-import hashlib
 import json
 import os
 import re
@@ -14,8 +13,11 @@ import numpy as np
 from olsim.certify.devices import torch_device
 from olsim.certify.neural.files import holds_network
 from olsim.certify.predictor import FORMAT, SHAPES, Linear, Predictor
+from olsim.certify.relocation import located, refuse_changes
+from olsim.engine.resuming import same_matches
 from olsim.errors import InputError, path_of
 from olsim.results.batch import Batch
+from olsim.results.manifest import place_of
 from olsim.results.view import Results, batch_of, load
 from olsim.scenario import Document
 
@@ -40,53 +42,27 @@ def opened(source: Path, assignments: Iterable[str]) -> tuple[Document, Results 
             f"The run in {path} was against an adaptive adversary, so there is no risk to certify. "
             "Play an i.i.d. generator or shuffled rows."
         )
-    document = document_of(saved.info)
+    document = document_of(saved.info, saved.folder or path)
     document.data.setdefault("title", saved.info["title"])
     return document.override(assignments), saved
 
 
-def matches_to_keep(saved: Results, document: Document, info: Mapping[str, Any]) -> Batch | None:
+def matches_to_keep(saved: Results, document: Document, info: dict[str, Any]) -> Batch | None:
     """The saved matches, unless they are unfinished or `--set` changed what is to be played."""
-    known = {entry["source"] for entry in saved.info["inputs"]}
-    refuse_changes(saved.info["inputs"], [e for e in info["inputs"] if e["source"] in known])
+    refuse_changes(saved.info["inputs"], info["inputs"])
     same = all(key[0] == "certify" for key in document.overridden)
-    same = same and saved.info["pairings"] == json.loads(json.dumps(info["pairings"]))
+    same = same and same_matches(saved.info, info, document.saved_paths())
     return batch_of(saved) if same and saved.info["status"] == "complete" else None
 
 
-def document_of(info: Mapping[str, Any]) -> Document:
-    """The scenario of a saved run. Its files are checked first, so that no changed plugin runs."""
-    for entry in info["inputs"]:
-        source = str(entry["source"])
-        if not os.path.isabs(source):
-            continue
-        try:
-            with open(source, "rb") as file:
-                sha256 = hashlib.file_digest(file, "sha256").hexdigest()
-        except OSError as error:
-            raise InputError(
-                f"The run was played on {source}, which cannot be read ({error.strerror}). "
-                "Restore the file, or play the scenario again."
-            ) from None
-        refuse_changes([entry], [entry | {"sha256": sha256}])
+def document_of(info: Mapping[str, Any], run: Path) -> Document:
+    """The scenario of the run that is saved in the folder `run`."""
     if _holds_objects(info["scenario"]):
         raise InputError(
             "The run was given objects from Python, which it could not save. Play it again with "
             "files in their place, or certify as you play: olsim.play(..., certify={})."
         )
-    document = Document(info["scenario"])
-    document.folder = Path(info["folder"])
-    return document
-
-
-def refuse_changes(saved: Iterable[Mapping[str, str]], now: Iterable[Mapping[str, str]]) -> None:
-    hashes = {entry["source"]: entry["sha256"] for entry in saved}
-    for entry in now:
-        if hashes.get(entry["source"]) != entry["sha256"]:
-            raise InputError(
-                f"{entry['source']} has changed since the run was played, so a certificate would "
-                "be about other rows or code. Restore the file, or play the scenario again."
-            )
+    return located(info, run)
 
 
 def _holds_objects(value: Any) -> bool:
@@ -119,8 +95,10 @@ def load_predictor(
         from olsim.certify.neural.predictor import load_network
 
         return load_network(path, module, place)
+    run = path.absolute().parent.parent
+    current = place_of(run, str(path.absolute().relative_to(run)))
     try:
-        with np.load(path, allow_pickle=False) as archive:
+        with np.load(current, allow_pickle=False) as archive:
             arrays = {name: archive[name] for name in archive.files}
         values = json.loads(arrays.pop("olsim").tobytes())
         if values["format"] > FORMAT:
@@ -131,7 +109,7 @@ def load_predictor(
         values["predictor"]["columns"] = tuple(map(str, values.get("columns", ())))
         values["predictor"]["intercept"] = bool(values.get("intercept"))
         if "recipe" in values:
-            return _replayed(values, run_plugins)
+            return _replayed(values, run, run_plugins)
         predictor = Linear(**values["predictor"], sigma=float(values["sigma"]), **arrays)
         if predictor.weights.shape != (len(predictor.chances), predictor.width):
             raise ValueError
@@ -146,7 +124,7 @@ def load_predictor(
         raise InputError(f"{path} is damaged, or is not a predictor that olsim saved.") from None
 
 
-def _replayed(values: dict[str, Any], run_plugins: bool) -> Predictor:
+def _replayed(values: dict[str, Any], run: Path, run_plugins: bool) -> Predictor:
     from olsim.certify.options import Options
     from olsim.certify.problem import Problem
     from olsim.certify.replayed import Replayed
@@ -158,7 +136,7 @@ def _replayed(values: dict[str, Any], run_plugins: bool) -> Predictor:
             f"This predictor plays its match again, which runs the code in {files}. "
             "If you trust that code, pass run_plugins=True."
         )
-    scenario = Scenario(document_of(recipe))
+    scenario = Scenario(document_of(recipe, run))
     refuse_changes(recipe["inputs"], scenario.inputs(scenario.pairings))
     pairing = scenario.pairings[recipe["pairing"] - 1]
     predictor = Replayed(

@@ -60,8 +60,8 @@ def attack(
         campaign = Campaign(
             shared.read_scenario(scenario, assignments), options, [progress], command
         )
-        inputs = campaign.scenario.document.files()
-        with shared.claim_folder(out, scenario.stem, overwrite, inputs) as folder:
+        document = campaign.scenario.document
+        with shared.claim_folder(out, scenario.stem, overwrite, document) as folder:
             try:
                 with _waiting():
                     campaign.search(folder)

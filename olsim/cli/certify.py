@@ -47,7 +47,7 @@ def certify(
         claimed: list[RunFolder] = []
 
         def claim_folder() -> "RunFolder":
-            folder = shared.claim_folder(out, stem, overwrite, document.files())
+            folder = shared.claim_folder(out, stem, overwrite, document)
             claimed.append(stack.enter_context(folder))
             return claimed[0]
 
@@ -60,7 +60,7 @@ def certify(
         else:
             results = _certified(document, saved, device, claim_folder)
         results.info["command"] = command
-        publish(results, claimed[0])
+        publish(results, claimed[0], whole=bool(results.info["certificates"]))
     if not results.info["certificates"] and not errors_in(results):
         raise InputError("Nothing could be certified: see the warnings above.")
     sys.exit(shared.show(results, as_json))

@@ -1,6 +1,7 @@
 """What the commands share: options, exit statuses and output."""
 
 import contextlib
+import functools
 import json
 import os
 import shlex
@@ -17,7 +18,7 @@ from olsim.errors import InputError, MatchError, printable
 if TYPE_CHECKING:
     from olsim.results.folder import RunFolder
     from olsim.results.view import Results
-    from olsim.scenario import Scenario
+    from olsim.scenario import Document, Scenario
 
 
 class Status(IntEnum):
@@ -98,15 +99,14 @@ def read_scenario(path: Path, assignments: tuple[str, ...]) -> "Scenario":
 def command_for(name: str, path: Path, assignments: tuple[str, ...], *flags: str) -> str:
     """The command that reproduces a run."""
     changes = [word for assignment in assignments for word in ("--set", assignment)]
-    return shlex.join(["olsim", name, str(path), *changes, *flags])
+    return shlex.join(["olsim", name, path.as_posix(), *changes, *flags])
 
 
-def claim_folder(out: Path | None, stem: str, overwrite: bool, inputs: list[Path]) -> "RunFolder":
+def claim_folder(out: Path | None, stem: str, overwrite: bool, document: "Document") -> "RunFolder":
     from olsim.results.folder import RunFolder
 
-    return RunFolder.claim(
-        out, stem, overwrite=overwrite, inputs=inputs, notice=lambda text: complain(text, "notice")
-    )
+    paths, notice = document.saved_paths(), functools.partial(complain, label="notice")
+    return RunFolder.claim(out, stem, overwrite=overwrite, paths=paths, notice=notice)
 
 
 def show(results: "Results", as_json: bool) -> Status:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from olsim.compiler.sources import digest_of_class
 from olsim.games.reductions import ExpertsByCorners, Reduction
-from olsim.results.folder import FORMAT
+from olsim.results.manifest import FORMAT
 from olsim.roles.copies import plugins_within
 from olsim.scenario.builder import described
 
@@ -30,7 +30,7 @@ def describe_run(
         "file": None if document.path is None else str(document.path.absolute()),
         "folder": str(document.folder),
         "text": document.text,
-        "scenario": described(document.data),
+        "scenario": described(document.with_typed_paths()),
         "versions": versions(),
         "inputs": scenario.inputs(pairings),
         "code": _code_of(pairings),
@@ -77,6 +77,7 @@ def _pairing(number: int, pairing: "Pairing") -> dict[str, Any]:
         "columns": list(dataset.names)
         if dataset is not None and len(dataset.names) <= 1000
         else [],
+        "rows_sha256": dataset and dataset.sha256,
         "date_column": dataset and dataset.date_name,
         "learner": _player(pairing.learner),
         "adversary": _player(pairing.adversary) | {"behaviour": pairing.adversary.plugin.behaviour},

@@ -1,18 +1,22 @@
 """Whether a saved run may be continued: nothing that decides its numbers may have changed."""
 
-import os
+import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from olsim.errors import InputError
+from olsim.paths import SavedPaths, base_name, with_texts
 
 _ABSENT = "not set"
 
 
-def check_unchanged(saved: dict[str, Any], now: dict[str, Any], folder: Path) -> None:
+def check_unchanged(
+    saved: dict[str, Any], now: dict[str, Any], folder: Path, paths: SavedPaths
+) -> None:
     if "attack" in saved:
         raise InputError(f"{folder} holds an attack, not a play. Choose another --out.")
+    saved, now = (_comparable(info, paths) for info in (saved, now))
     changes = list(_changes(saved, now)) or list(_changed_settings(saved, now))
     if changes:
         listed = "; ".join(changes[:5]) + (
@@ -21,6 +25,25 @@ def check_unchanged(saved: dict[str, Any], now: dict[str, Any], folder: Path) ->
         raise InputError(
             f"The run in {folder} cannot be resumed: {listed}. Undo that, or start a new run."
         )
+
+
+def same_matches(saved: dict[str, Any], now: dict[str, Any], paths: SavedPaths) -> bool:
+    """Whether two manifests describe the same pairings, wherever their files lie."""
+    before, after = (_comparable(info, paths)["pairings"] for info in (saved, now))
+    return len(before) == len(after) and all(
+        old == {key: new.get(key) for key in old} for old, new in zip(before, after, strict=True)
+    )
+
+
+def _comparable(info: dict[str, Any], paths: SavedPaths) -> dict[str, Any]:
+    """With the last part of each file's path, as its place may change while its content stays."""
+    info, read = paths.in_manifest(info, paths.project), {path.name for path in paths.names}
+
+    def shortened(text: str) -> str:
+        return name if (name := base_name(text)) in read else text
+
+    settings = json.loads(json.dumps({key: info[key] for key in ("scenario", "pairings")}))
+    return info | with_texts(settings, shortened)
 
 
 def _changes(saved: dict[str, Any], now: dict[str, Any]) -> Iterator[str]:
@@ -53,10 +76,12 @@ def _changed_settings(saved: dict[str, Any], now: dict[str, Any]) -> Iterator[st
         return
     for before, after in zip(saved["pairings"], now["pairings"], strict=True):
         for role in ("game", "learner", "adversary"):
-            # A file's place may change, as long as its content does not.
             for key, old, new in _differences(_settled(before[role]), _settled(after[role]), role):
                 yield f"'{key}' was {old} and is now {new}"
                 return
+        if before.get("rows_sha256", after["rows_sha256"]) != after["rows_sha256"]:
+            yield f"'{after['adversary']['name']}' plays other rows"
+            return
 
 
 def _settled(value: Any) -> Any:
@@ -64,7 +89,7 @@ def _settled(value: Any) -> Any:
         return {key: _settled(item) for key, item in value.get("settings", value).items()}
     if isinstance(value, list | tuple):
         return [_settled(item) for item in value]
-    return "a file" if isinstance(value, str) and os.path.isabs(value) else value
+    return value
 
 
 def _differences(old: Any, new: Any, key: str) -> Iterator[tuple[str, str, str]]:

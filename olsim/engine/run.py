@@ -109,7 +109,7 @@ class Run:
     def _finish(self, result: MatchResult, packed: bytes | None = None) -> None:
         number = result.record["match"]
         if self._journal is not None:
-            self._journal.add(number, packed or result.packed())
+            self._journal.add(result, packed)
             self._journal.flush(only_if_due=True)
         self.finished[number] = result
         self.events.emit("match_finished", match=self._plan.label(number), result=result.record)

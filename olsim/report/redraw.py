@@ -1,6 +1,6 @@
 """Writes the report of saved runs, with its figures and tables as files."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from olsim.errors import InputError
@@ -8,7 +8,9 @@ from olsim.report import exports
 from olsim.report.comparison import combined
 from olsim.report.contents import report_of
 from olsim.report.page import page_of
-from olsim.results.folder import MANIFEST, RunFolder, SaveError, write_whole
+from olsim.results.atomic import writing_together
+from olsim.results.folder import REPORT, RunFolder, SaveError
+from olsim.results.manifest import MANIFEST
 from olsim.results.view import Results, load
 
 
@@ -33,32 +35,38 @@ def opened(runs: Sequence[Path], out: Path | None) -> tuple[Results, Path]:
 def write_report(
     results: Results, folder: Path, figures: Sequence[str], tables: Sequence[str], log: bool
 ) -> list[Path]:
-    """Returns the files written, the page first."""
-    report, written = report_of(results), []
+    """Returns the files written, the page first. An earlier report stays until all are."""
+    written = []
+    try:
+        with writing_together() as write:
+            for name, content in _files_of(results, figures, tables, log):
+                written.append(folder / name)
+                data = content.encode(errors="replace") if isinstance(content, str) else content
+                write(folder / name, data)
+    except OSError as error:
+        raise SaveError(
+            f"Cannot write {error.filename2 or (written or [folder])[-1]}: {error.strerror}. "
+            "Choose a folder with --out."
+        ) from None
+    return written
 
-    def write(name: str, content: str | bytes) -> None:
-        try:
-            data = content.encode(errors="replace") if isinstance(content, str) else content
-            write_whole(folder / name, data)
-        except OSError as error:
-            raise SaveError(
-                f"Cannot write {folder / name}: {error.strerror}. Choose a folder with --out."
-            ) from None
-        written.append(folder / name)
 
-    write("report.html", page_of(report))
+def _files_of(
+    results: Results, figures: Sequence[str], tables: Sequence[str], log: bool
+) -> Iterator[tuple[str, str | bytes]]:
+    report = report_of(results)
+    yield REPORT, page_of(report)
     for format in tables:
         for table in report.tables:
-            write(f"tables/{table.id}.{format}", exports.WRITERS[format](table))
+            yield f"tables/{table.id}.{format}", exports.WRITERS[format](table)
     if figures and report.charts:
         from olsim.report.figures import file_of
 
         for chart in report.charts:
             for format in figures:
-                write(f"figures/{chart.id}.{format}", file_of(chart, format, log=log))
+                yield f"figures/{chart.id}.{format}", file_of(chart, format, log=log)
         captions = [
             f"- `{chart.id}`: {exports.markdown_text(f'{chart.title}. {chart.caption}')}\n"
             for chart in report.charts
         ]
-        write("figures/captions.md", "".join(captions))
-    return written
+        yield "figures/captions.md", "".join(captions)

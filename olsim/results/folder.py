@@ -1,4 +1,8 @@
-"""The run folder: claimed by one command at a time, with no file ever half written."""
+"""The run folder: claimed by one command at a time, with no file ever half written.
+
+A run that replaces another is written in a folder within it. Once it is whole, one rename makes it
+the folder's run, and its files then move up one by one. Whoever locks the folder next ends that.
+"""
 
 import contextlib
 import hashlib
@@ -14,24 +18,48 @@ from typing import Any, Self
 import filelock
 
 from olsim.errors import InputError, path_of
+from olsim.paths import SavedPaths
+from olsim.results.atomic import rename, write_whole
+from olsim.results.manifest import (
+    INCOMING,
+    MANIFEST,
+    PENDING,
+    checksum_of,
+    manifest_in,
+    read_manifest,
+)
 
-FORMAT = 1
-MANIFEST, _LOCK = "run.json", ".lock"
-WORK = "unfinished"
+REPORT, WORK, _LOCK = "report.html", "unfinished", ".lock"
 _EXPORTS = ("figures", "tables")
 
 
 class SaveError(InputError):
-    """The disk would not take a file."""
+    """The disk would not take a file. `remedy` starts a sentence on what to do about it."""
+
+    def __init__(self, message: str, remedy: str = "Make room") -> None:
+        super().__init__(message)
+        self.remedy = remedy
 
 
 class RunFolder:
-    """Holds the folder's lock from when it is made until `close`."""
+    """Holds the folder's lock from when it is made until `close`.
+
+    Attributes
+    ----------
+    home : Path
+        The folder that was named.
+    path : Path
+        Where files are written: `home`, or a folder within it while its run is being replaced.
+    paths : SavedPaths
+        The names of the user's files in what is written.
+    """
 
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.home = self.path = path
         self.written: dict[str, str] = {}
-        self._was_there = False
+        self.paths = SavedPaths(Path.cwd(), {})
+        self.notice: Callable[[str], None] = lambda text: None
+        self.replacing = self._was_there = False
         with self._saving():
             path.mkdir(parents=True, exist_ok=True)
             self._lock = filelock.FileLock(path / _LOCK, timeout=0, thread_local=False)
@@ -41,12 +69,17 @@ class RunFolder:
                 raise InputError(
                     f"Another olsim is writing {path}. Wait, or choose another --out."
                 ) from None
+        try:
+            self._move_in()
+        except BaseException:
+            self._lock.release()
+            raise
 
     @classmethod
     def create(
         cls, path: str | os.PathLike[str], *, overwrite: bool = False, inputs: Iterable[Path] = ()
     ) -> Self:
-        """A new or empty folder; or with `overwrite`, one that holds a run, which is removed.
+        """A new or empty folder; or with `overwrite`, one whose run stays until `settle`.
 
         `inputs` are the files that the new run reads.
         """
@@ -60,7 +93,8 @@ class RunFolder:
         try:
             # Again, as another command may have finished here since the first look.
             _check_free(path, overwrite)
-            folder._clear(inputs)
+            if (path / MANIFEST).exists():
+                folder._begin_replacing(inputs)
         except InputError:
             folder.close()
             raise
@@ -89,17 +123,17 @@ class RunFolder:
         stem: str,
         *,
         overwrite: bool,
-        inputs: Iterable[Path],
+        paths: SavedPaths,
         notice: Callable[[str], None],
     ) -> Self:
         """The folder named, or else one under runs/."""
         if out is None and overwrite:
             raise InputError("--overwrite needs --out, the folder of the run to replace.")
         if out is None:
-            return cls.beside_others(stem)
-        folder = cls.create(out, overwrite=overwrite, inputs=inputs)
-        for stale in filter(Path.is_dir, (folder.path / name for name in _EXPORTS)):
-            notice(f"{stale} is from the run that is replaced. `olsim report` exports it anew.")
+            folder = cls.beside_others(stem)
+        else:
+            folder = cls.create(out, overwrite=overwrite, inputs=paths.names)
+        folder.paths, folder.notice = paths, notice
         return folder
 
     @staticmethod
@@ -108,27 +142,64 @@ class RunFolder:
         numbered = re.compile(rf"{re.escape(stem)}(?:-([0-9]+))?")
         runs = [manifest.parent for manifest in Path("runs").glob(f"*/{MANIFEST}")]
         found = {int(m[1] or 1): run for run in runs if (m := numbered.fullmatch(run.name))}
-        return next((found[n] for n in sorted(found, reverse=True) if _was_played(found[n])), None)
+        newest = (found[number] for number in sorted(found, reverse=True))
+        return next((run for run in newest if _was_played(run) or _was_played(run / PENDING)), None)
 
-    def _clear(self, inputs: Iterable[Path]) -> None:
-        """Remove the files of an earlier run, and leave whatever its owner put beside them."""
-        if not (self.path / MANIFEST).exists():
-            return
-        listed = {}
-        with contextlib.suppress(InputError):
-            listed = read_manifest(self.path).get("files", {})
-        doomed = {(self.path / name).resolve() for name in listed}
-        if needed := [file for file in inputs if file.resolve() in doomed]:
-            raise InputError(
-                f"Replacing the run in {self.path} would delete {needed[0]}, which the new run "
-                "reads. Choose another --out."
-            )
+    def _begin_replacing(self, inputs: Iterable[Path]) -> None:
+        pending = self.home / PENDING
+        doomed = {file.resolve() for file in _files_of(self.home)}
+        for file in inputs:
+            if file.resolve() in doomed or file.resolve().is_relative_to(pending.resolve()):
+                raise InputError(
+                    f"Replacing the run in {self.home} would delete {file}, which the new run "
+                    "reads. Choose another --out."
+                )
         with self._saving():
-            # The manifest goes last, so that a folder left half cleared is still known as a run.
-            shutil.rmtree(self.path / WORK, ignore_errors=True)
-            for name in (*listed, "report.html", MANIFEST):
-                if (self.path / name).resolve().is_relative_to(self.path.resolve()):
-                    (self.path / name).unlink(missing_ok=True)
+            if pending.exists():
+                shutil.rmtree(pending)
+            pending.mkdir()
+        self.go_on_replacing()
+
+    def go_on_replacing(self) -> None:
+        """Write in the folder of the pending run."""
+        self.path, self.replacing = self.home / PENDING, True
+
+    def settle(self, *, whole: bool) -> None:
+        """If the new run is `whole`, it takes the place of the one that it is to replace."""
+        if not self.replacing:
+            return
+        if not whole:
+            self.notice(
+                f"The run in {self.home} is kept, as the new one is not whole. "
+                f"That one is in {self.path}."
+            )
+            return
+        self.path = self.home
+        with self._saving(), contextlib.suppress(FileNotFoundError):  # It is renamed already.
+            rename(self.home / PENDING, self.home / INCOMING)
+        self._move_in()
+        self.replacing = False
+        for stale in filter(Path.is_dir, (self.home / name for name in _EXPORTS)):
+            self.notice(
+                f"{stale} is from the run that is replaced. `olsim report` exports it anew."
+            )
+
+    def _move_in(self) -> None:
+        """Swap the run's files for the incoming ones, and leave what the user put beside them."""
+        incoming = self.home / INCOMING
+        with self._saving():
+            # The manifest goes last, as the old one says which files are the old run's.
+            if (incoming / MANIFEST).exists():
+                kept = {self.home / file.relative_to(incoming) for file in _files_of(incoming)}
+                for file in set(_files_of(self.home)) - kept:
+                    file.unlink(missing_ok=True)
+                shutil.rmtree(self.home / WORK, ignore_errors=True)
+                files = filter(Path.is_file, incoming.rglob("*"))
+                for file in sorted(files, key=lambda file: file == incoming / MANIFEST):
+                    target = self.home / file.relative_to(incoming)
+                    target.parent.mkdir(parents=True, exist_ok=True)
+                    rename(file, target)
+            shutil.rmtree(incoming, ignore_errors=True)
 
     def write(self, name: str, content: Any, *, listed: bool = True) -> None:
         """`content` is bytes. A `listed` file gets its hash into the manifest."""
@@ -138,8 +209,8 @@ class RunFolder:
             self.written[name] = hashlib.sha256(content).hexdigest()
 
     def write_manifest(self, info: dict[str, Any]) -> None:
-        info = info | {"files": self.written}
-        text = json.dumps(info | {"checksum": _checksum(info)}, indent=1, allow_nan=False)
+        info = self.paths.in_manifest(info, self.home) | {"files": self.written}
+        text = json.dumps(info | {"checksum": checksum_of(info)}, indent=1, allow_nan=False)
         self.write(MANIFEST, text.encode(), listed=False)
 
     def _saving(self) -> contextlib.AbstractContextManager[None]:
@@ -150,18 +221,25 @@ class RunFolder:
     def _saving_to(path: Path) -> Iterator[None]:
         try:
             yield
+        except PermissionError as error:
+            place = error.filename2 or f"in {path}"
+            remedy = "Allow writing there, or close the program that has the file open"
+            raise SaveError(f"Cannot write {place}: {error.strerror}.", remedy) from None
         except OSError as error:
             raise SaveError(f"Cannot write in {path}: {error.strerror}.") from None
 
     def close(self) -> None:
+        if self.path != self.home and not (self.path / MANIFEST).exists():
+            shutil.rmtree(self.path, ignore_errors=True)
         self._lock.release()
 
     def abandon(self) -> None:
         """Remove a folder that was made for this run, if nothing was saved in it."""
+        self.close()
         with contextlib.suppress(OSError):
-            (self.path / _LOCK).unlink(missing_ok=True)
+            (self.home / _LOCK).unlink(missing_ok=True)
             if not self._was_there:
-                self.path.rmdir()
+                self.home.rmdir()
 
     def __enter__(self) -> Self:
         return self
@@ -170,18 +248,13 @@ class RunFolder:
         self.close()
 
 
-def write_whole(path: Path, content: Any) -> None:
-    """Leaves the old file or the new one, whenever the process or the machine stops."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        with partial.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+def _files_of(run: Path) -> list[Path]:
+    """Those that its manifest lists, as far as that can be read and they lie within its folder."""
+    listed = {}
+    with contextlib.suppress(InputError):
+        listed = manifest_in(run / MANIFEST)["files"]
+    files = [run / name for name in listed]
+    return [file for file in files if file.resolve().is_relative_to(run.resolve())]
 
 
 def _check_free(path: Path, overwrite: bool) -> None:
@@ -196,7 +269,9 @@ def _check_free(path: Path, overwrite: bool) -> None:
     if names and not _holds_a_run(path):
         raise InputError(f"{path} has files in it, and is not a run. Choose a new or empty folder.")
     if names and not overwrite:
-        resumable = " `olsim play --resume` would finish it." * (WORK in names)
+        resumable = " `olsim play --resume` would finish it." * (
+            (path / WORK).exists() or (path / PENDING / WORK).exists()
+        )
         raise InputError(
             f"{path} already holds a run. Choose another --out, or add --overwrite.{resumable}"
         )
@@ -219,51 +294,3 @@ def _was_played(path: Path) -> bool:
     except InputError:
         return _holds_a_run(path)
     return "attack" not in info and not str(info.get("command")).startswith("olsim certify")
-
-
-def _checksum(info: dict[str, Any]) -> str:
-    return hashlib.sha256(json.dumps(info).encode()).hexdigest()
-
-
-def read_manifest(path: Path) -> dict[str, Any]:
-    file = path / MANIFEST
-    try:
-        info = json.loads(file.read_bytes())
-    except (FileNotFoundError, NotADirectoryError):
-        raise InputError(f"{path} is not a saved run: it has no {MANIFEST}.") from None
-    except (OSError, ValueError, RecursionError) as error:
-        raise InputError(f"{file} is damaged: {error}.") from None
-    if not isinstance(info, dict) or type(info.get("format")) is not int or info["format"] < 1:
-        raise InputError(f"{file} is damaged: it has no format number.")
-    if info["format"] > FORMAT:
-        raise InputError(
-            f"{file} has format {info['format']}, but this olsim reads up to {FORMAT}. "
-            "Upgrade olsim."
-        )
-    shapes = {
-        "status": str,
-        "title": str,
-        "scenario": dict,
-        "pairings": list,
-        "files": dict,
-        "certificates": list,
-    }
-    for key, shape in shapes.items():
-        if not isinstance(info.get(key), shape):
-            raise InputError(f"{file} is damaged: '{key}' is missing or wrong.")
-    if "checksum" in info and info.pop("checksum") != _checksum(info):
-        raise InputError(f"{file} is damaged: it has changed since it was saved.")
-    return info
-
-
-def read_listed(path: Path, info: dict[str, Any], name: str) -> bytes:
-    """A file of the run, as it was written."""
-    try:
-        content = (path / name).read_bytes()
-    except OSError as error:
-        raise InputError(
-            f"The run is damaged: cannot read {path / name} ({error.strerror})."
-        ) from None
-    if hashlib.sha256(content).hexdigest() != info["files"].get(name):
-        raise InputError(f"The run is damaged: {path / name} has changed since it was saved.")
-    return content

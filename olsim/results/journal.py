@@ -1,6 +1,7 @@
 """What an unfinished run has done so far: its finished matches, and the others' checkpoints."""
 
 import contextlib
+import dataclasses
 import os
 import shutil
 import time
@@ -8,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from olsim.errors import InputError
+from olsim.results.batch import MatchResult
 from olsim.results.folder import WORK, RunFolder
 from olsim.results.packing import Damaged, unpack
 
@@ -42,7 +44,12 @@ class Journal:
                 message = f"{file} is damaged. Delete it, and its matches will be played again."
                 raise InputError(message) from None
 
-    def add(self, number: int, packed: bytes) -> None:
+    def add(self, result: MatchResult, packed: bytes | None = None) -> None:
+        """`packed` is the same as bytes, if those are at hand."""
+        number = result.record["match"]
+        if changes := self._folder.paths.in_record(result.record):
+            result, packed = dataclasses.replace(result, record=result.record | changes), None
+        packed = packed or result.packed()
         self._waiting += [len(packed).to_bytes(8, "little"), packed]
         self._spent |= {number} & self._checkpointed
 

@@ -11,7 +11,8 @@ import pyarrow.parquet as pq
 from olsim.errors import InputError, path_of
 from olsim.results.batch import SIDES, TABLES, Batch
 from olsim.results.export import export_frame
-from olsim.results.folder import FORMAT, RunFolder, read_listed, read_manifest
+from olsim.results.folder import RunFolder
+from olsim.results.manifest import FORMAT, read_listed, read_manifest
 from olsim.results.rounds import rounds_of
 
 if TYPE_CHECKING:
@@ -143,6 +144,11 @@ def errors_in(results: Results) -> list[str]:
     )
 
 
+def is_whole(results: Results) -> bool:
+    """Whether every match was played to its end."""
+    return results.info["status"] == "complete" and not errors_in(results)
+
+
 def any_violated(results: Results) -> bool:
     records = batch_of(results).records
     return any(
@@ -155,6 +161,16 @@ def parquet_bytes(table: pa.Table) -> pa.Buffer:
     plain = [field.name for field in table.schema if not pa.types.is_floating(field.type)]
     pq.write_table(table, sink, use_dictionary=plain)
     return sink.getvalue()
+
+
+def hide_paths(results: Results, folder: RunFolder) -> None:
+    """Give the user's files the names that they have in the saved run."""
+    saved = folder.paths.in_manifest(results.info, folder.home)
+    # The list stays the same object, as notices may yet be added to it.
+    results.info["warnings"][:] = dict.fromkeys(saved.pop("warnings"))
+    results.info.update(saved)
+    for record in batch_of(results).records:
+        record.update(folder.paths.in_record(record))
 
 
 def save(results: Results, folder: RunFolder) -> None:

@@ -11,6 +11,7 @@ from typing import Any
 
 from olsim.errors import InputError
 from olsim.games.rules import Rules
+from olsim.paths import expanded, is_aliased
 from olsim.registry.catalogue import Catalogue, place_of
 from olsim.roles.parameters import REQUIRED, DataSource, Parameter, checked_values, parameters_of
 from olsim.roles.plugin import Plugin, kind_of, settings_of
@@ -24,6 +25,7 @@ _NEEDED_METHODS = {
     "domain": ("project", "contains", "minimise_linear"),
 }
 _PACKAGED = ("sklearn:", "openml:")
+MOST_WRAPPERS = 8
 
 
 @contextmanager
@@ -42,8 +44,21 @@ class Builder:
         self, document: Document, catalogue: Catalogue, rules: Rules | None = None
     ) -> None:
         self.document, self.catalogue, self.rules = document, catalogue, rules
+        self._depth = 0
 
     def build(self, role: str, spec: Any) -> Any:
+        if self._depth > MOST_WRAPPERS:
+            raise InputError(
+                f"This {role} lies within more than {MOST_WRAPPERS} wrappers, which is the limit. "
+                "Nest fewer."
+            )
+        self._depth += 1
+        try:
+            return self._build(role, spec)
+        finally:
+            self._depth -= 1
+
+    def _build(self, role: str, spec: Any) -> Any:
         table = as_table(spec)
         if "kind" not in table:
             refuse_misspelt_kind(table)
@@ -78,6 +93,8 @@ class Builder:
                     table[parameter.key] = self.build(role, value)
             elif _is_data(parameter.annotation) and _is_path(value):
                 table[parameter.key] = str(self.document.resolve(value))
+            elif isinstance(value, str) and is_aliased(value):
+                table[parameter.key] = str(expanded(value))
         values = checked_values(cls, f"'{kind_in(cls)}'", table)
         if given is not None:
             plugin = copy.copy(given)

@@ -10,6 +10,7 @@ from typing import Any
 
 from olsim.data.text import decoded
 from olsim.errors import InputError, Key
+from olsim.paths import SavedPaths, expanded, fixed_name, name_from, texts_in, with_texts
 from olsim.scenario import keys
 from olsim.scenario.typography import straightened
 
@@ -73,9 +74,29 @@ class Document:
             raise InputError(f"{origin}: {error}") from None
         self.overridden |= dict.fromkeys(places, origin)
 
-    def files(self) -> list[Path]:
-        """Its own, and those that it has been asked to find."""
-        return [*filter(None, [self.path]), *self.resolved.values()]
+    def saved_paths(self) -> SavedPaths:
+        """The names, in a saved run, of its own file and of those that it was asked to find."""
+        names = {self.path.absolute(): self.path.name} if self.path else {}
+        folder = Path(os.path.realpath(self.folder))
+        for given, path in self.resolved.items():
+            if path == self._beside(given) and not expanded(given).is_absolute():
+                names[path] = expanded(given).as_posix()
+            elif path.is_relative_to(folder) or not expanded(given).is_absolute():
+                names[path] = name_from(folder, path)
+            else:
+                names[path] = fixed_name(path)
+            if os.path.isabs(given):
+                names[Path(given)] = names[path]
+        return SavedPaths(self.folder, names, texts_in(self.data))
+
+    def with_typed_paths(self) -> dict[str, Any]:
+        """The tables, with a full path for each one that was typed from the working folder."""
+
+        def placed(text: str) -> str:
+            found = self.resolved.get(text) if isinstance(text, TypedText) else None
+            return str(found) if found and found != self._beside(text) else text
+
+        return with_texts(self.data, placed)
 
     def resolve(self, file: str | os.PathLike[str]) -> Path:
         if os.fspath(file) not in self.resolved:
@@ -85,10 +106,12 @@ class Document:
     def _resolved(self, file: str | os.PathLike[str]) -> Path:
         if "\0" in os.fspath(file):
             raise InputError("A file's name cannot hold a NUL character.")
-        path = Path(os.path.expanduser(file))
-        if isinstance(file, TypedText) and os.path.exists(path):
-            return path.absolute()
-        return Path(os.path.realpath((self.folder / path).parent), path.name)
+        typed = isinstance(file, TypedText) and os.path.exists(expanded(file))
+        return self._beside(expanded(file).absolute() if typed else file)
+
+    def _beside(self, file: str | os.PathLike[str]) -> Path:
+        path = self.folder / expanded(file)
+        return Path(os.path.realpath(path.parent), path.name)
 
     @contextlib.contextmanager
     def locating(self, swept: Mapping[Key, str] | None = None) -> Iterator[None]:

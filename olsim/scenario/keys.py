@@ -7,16 +7,32 @@ from olsim.errors import InputError, Key, respelt, suggestion
 
 PLAYERS = ("learner", "adversary")
 _RANGE_KEYS = {"from", "to", "count", "step", "scale"}
+_DEEPEST = 64
 
 
 def normalised(data: Mapping[str, Any]) -> dict[str, Any]:
     """The tables with each player list a list, and the sweep's keys written out in full."""
     data = dict(data)
+    _check_depth(data)
     for role in data.keys() & set(PLAYERS):
         data[role] = list(data[role]) if isinstance(data[role], list | tuple) else [data[role]]
     if isinstance(data.get("sweep"), Mapping):
         data["sweep"] = dict(_flattened(data["sweep"], ""))
     return data
+
+
+def _check_depth(data: Mapping[str, Any]) -> None:
+    """Refuses tables so deep, or so circular, that they could not even be walked."""
+    level: list[Any] = [data]
+    for _ in range(_DEEPEST):
+        inner = (i for v in level for i in (v.values() if isinstance(v, Mapping) else v))
+        level = list({id(i): i for i in inner if isinstance(i, Mapping | list)}.values())
+    if level:
+        raise _too_deep()
+
+
+def _too_deep() -> InputError:
+    return InputError(f"Tables are nested more than {_DEEPEST} deep. Nest fewer.")
 
 
 def _flattened(table: Mapping[str, Any], prefix: str) -> Iterable[tuple[str, Any]]:
@@ -67,6 +83,8 @@ def places_of(data: Mapping[str, Any], key: str) -> list[Key]:
 def assigned(data: Mapping[str, Any], key: str, value: Any) -> tuple[dict[str, Any], list[Key]]:
     """A copy of the tables with the value put in, and the places where it went."""
     places = places_of(data, key)
+    if any(len(place) > _DEEPEST for place in places):
+        raise _too_deep()
     for place in places:
         data = _with(data, place, value)
     return dict(data), places

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import olsim
-from olsim.results import folder
+from olsim.results import atomic, folder
 from runs import PLUGIN, assert_same
 
 ROUNDS, MATCHES = 300, 4
@@ -160,7 +160,7 @@ def test_a_full_disk_leaves_a_folder_that_resumes(writes, unbroken, command, mon
             raise OSError(errno.ENOSPC, "No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr(folder.os, "fsync", fsync)
+        patch.setattr(atomic.os, "fsync", fsync)
         failed = command("play", "s.toml", "--out", "run", "--no-compile")
     assert failed.exit_code == 2
     assert "No space left on device. Make room, and go on with --resume" in failed.stderr

@@ -153,3 +153,42 @@ def test_averaging_takes_the_mean_of_whole_classifiers():
     results = play(game, wrapped("averaging", "consistent"), replay(rows))
     # Consistent follows the singletons 0, 1, 2, 2.
     assert results.decisions.prediction.tolist() == pytest.approx([1, 1 / 2, 1 / 3, 2 / 4])
+
+
+def nested(depth, kinds=("doubling",)):
+    learner = "hedge"
+    for level in range(depth):
+        learner = {"kind": kinds[level % len(kinds)], "learner": learner}
+    return learner
+
+
+def play_nested(learner, rounds=20):
+    keys = {"game": {"kind": "experts", "experts": 2}, "adversaries": ["greedy"], "rounds": rounds}
+    return olsim.play(learners=[learner], compiled=False, **keys)
+
+
+def test_eight_wrappers_play_and_more_are_refused():
+    kinds = ("doubling", "averaging")
+    assert list(play_nested(nested(8, kinds)).matches["status"]) == ["done"]
+    for depth in (9, 40):
+        with pytest.raises(olsim.InputError, match="more than 8 wrappers"):
+            play_nested(nested(depth, kinds))
+
+
+def test_doubling_within_doubling_has_a_limit_on_its_copies():
+    # Five levels over 20 epochs: the multisets of 5 from 20.
+    with pytest.raises(olsim.InputError, match="nested 5 deep needs 42,504 copies"):
+        play_nested(nested(5), rounds=10**6)
+
+
+def test_tables_too_deep_to_walk_are_refused(write, command):
+    circle = {"kind": "doubling"}
+    circle["learner"] = circle
+    for learner in (circle, nested(2000)):
+        with pytest.raises(olsim.InputError, match="nested more than 64 deep"):
+            play_nested(learner)
+    write("s.toml", f"[{'.'.join(['learner'] * 2000)}]")
+    write("t.toml", "")
+    for words in (["s.toml"], ["t.toml", "--set", f"game{'.a' * 2000}=1"]):
+        refused = command("play", *words)
+        assert (refused.exit_code, "nested more than 64 deep" in refused.stderr) == (2, True)

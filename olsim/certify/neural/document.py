@@ -30,11 +30,12 @@ from olsim.certify.neural.settings import (
     table,
 )
 from olsim.certify.neural.tuning import settings_code
-from olsim.certify.saved import refuse_changes
+from olsim.certify.relocation import refuse_changes
 from olsim.engine.description import versions
 from olsim.errors import InputError
 from olsim.results.batch import Batch
-from olsim.results.folder import FORMAT, RunFolder
+from olsim.results.folder import RunFolder
+from olsim.results.manifest import FORMAT
 from olsim.results.view import Results
 from olsim.roles.parameters import checked_values
 from olsim.scenario import Document
@@ -77,8 +78,7 @@ def certify_document(
         sample, test, hashes, columns, notes = _read(document, data, plan)
         inputs = [{"kind": "data", "source": k, "sha256": v} for k, v in hashes.items()]
         if saved is not None:
-            known = {entry["source"] for entry in saved.info["inputs"]}
-            refuse_changes(saved.info["inputs"], [e for e in inputs if e["source"] in known])
+            refuse_changes(saved.info["inputs"], inputs)
         blueprint = Blueprint(model, image_shape(tuple(sample.inputs.shape[1:])))
         job = Job(
             blueprint.body(),
@@ -106,7 +106,7 @@ def certify_document(
         "file": None if document.path is None else str(document.path.absolute()),
         "folder": str(document.folder),
         "text": document.text,
-        "scenario": _resolved(document),
+        "scenario": described(document.with_typed_paths()),
         "versions": versions() | {"torch": str(torch.__version__)},
         "inputs": inputs,
         "notes": notes,
@@ -133,15 +133,6 @@ def _tries_again(
         (document.overridden and not paid(earlier)) or earlier["device"] != place.type
         for earlier in ([] if saved is None else saved.info["certificates"])
     )
-
-
-def _resolved(document: Document) -> dict[str, Any]:
-    """The scenario with full paths, so that the run can be certified again from any folder."""
-    scenario = described(document.data)
-    for name, key in (("data", "file"), ("data", "labels"), ("certify", "test")):
-        if (given := (document.data.get(name) or {}).get(key)) is not None:
-            scenario[name][key] = str(_source(document, given))
-    return scenario
 
 
 def _records(certified: CertifiedNetwork, plan: Plan) -> list[dict[str, Any]]:

@@ -26,7 +26,8 @@ from olsim.certify.neural.sample import as_inputs, stream
 from olsim.certify.neural.scoring import predictions
 from olsim.certify.neural.settings import Model, table
 from olsim.errors import InputError, path_of
-from olsim.results.folder import MANIFEST, read_listed, read_manifest, write_whole
+from olsim.results.atomic import write_whole
+from olsim.results.manifest import MANIFEST, read_listed, read_manifest
 
 _FORMAT = 1
 _ACROSS_DEVICES = 0.01  # far above what rounding does to a score

@@ -1,5 +1,6 @@
 import copy
 import dataclasses
+import math
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
@@ -7,6 +8,8 @@ import numpy as np
 
 import olsim
 from olsim_plugins.learners._epochs import split_match, summed_guarantees
+
+MOST_COPIES = 20_000
 
 
 class _Doubling:
@@ -25,6 +28,7 @@ class _Doubling:
 
     def start(self, game: Any) -> None:
         self.original = getattr(self, "original", self.learner)
+        _check_copies(self.original, game.rounds)
         # Epoch k follows round 2^k - 1. All start now, so that a refusal comes before play.
         self.games = [
             dataclasses.replace(game, rounds=2**k) for k in range(game.rounds.bit_length())
@@ -50,6 +54,19 @@ class _Doubling:
     def guarantees(self, match: Any) -> Iterator[olsim.Guarantee]:
         parts = split_match(match, self.games)
         return summed_guarantees("doubling", self.epochs[: len(parts)], parts)
+
+
+def _check_copies(learner: Any, rounds: int) -> None:
+    """Within another `doubling`, each epoch has epochs of its own."""
+    depth = 1
+    while learner is not None:
+        depth += isinstance(learner, _Doubling)
+        learner = getattr(learner, "learner", None)
+    if (copies := math.comb(rounds.bit_length() + depth - 1, depth)) > MOST_COPIES:
+        raise olsim.InputError(
+            f"'doubling' nested {depth} deep needs {copies:,} copies of its learner for {rounds:,} "
+            f"rounds, and the limit is {MOST_COPIES:,}. One 'doubling' is enough for any horizon."
+        )
 
 
 def _reseed(plugin: Any, rng: np.random.Generator) -> None:
