@@ -1,14 +1,19 @@
-"""Writes catalogue.md and reference.md from the code. A test fails when they are out of date."""
+"""Writes the catalogue and the reference pages from the code. A test fails when they are stale."""
 
+import builtins
 import dataclasses
 import functools
 import inspect
+import math
 from pathlib import Path
 
 import click
+import numpy as np
 
 import olsim
 from olsim.cli import main as commands
+from olsim.compiler.codegen.build import load_library
+from olsim.compiler.codegen.registry import entry_of
 from olsim.games import GAMES
 from olsim.registry import hooks, listing
 from olsim.registry.catalogue import Catalogue
@@ -138,7 +143,25 @@ def reference():
     return "\n".join(lines)
 
 
-PAGES = {"catalogue.md": catalogue, "reference.md": reference}
+def compiled_calls():
+    """The compiler's own list, less the operators and olsim's checks."""
+    load_library()
+    homes = {"": builtins, "math.": math, "np.": np, "np.linalg.": np.linalg}
+    classes = {"an array": np.ndarray, "a ufunc": np.ufunc, "`self.rng`": np.random.Generator}
+    classes |= {f"a {cls.__name__}": cls for cls in (list, tuple, float)} | {"an int": int}
+    rows = {
+        f"`{prefix[:-1]}`" if prefix else "Python": vars(home) for prefix, home in homes.items()
+    }
+    lines = [NOTE, "", "# Calls that compile", ""]
+    lines += ["Each is tested against Python and NumPy; see [What compiles](what-compiles.md).", ""]
+    lines += ["| Of | Names |", "|---|---|"]
+    for owner, space in (rows | {name: vars(cls) for name, cls in classes.items()}).items():
+        names = sorted(n for n, value in space.items() if n[0] != "_" and entry_of(value))
+        lines.append(f"| {owner} | {' '.join(f'`{name}`' for name in names)} |")
+    return "\n".join([*lines, ""])
+
+
+PAGES = {"catalogue.md": catalogue, "compiled-calls.md": compiled_calls, "reference.md": reference}
 
 if __name__ == "__main__":
     for page, write in PAGES.items():

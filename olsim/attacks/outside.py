@@ -8,7 +8,13 @@ from typing import Any
 import numpy as np
 
 from olsim.attacks.states import Freezer, Opaque
-from olsim.compiler.sources import cell_value, function_in, is_library, names_in, package_of
+from olsim.compiler.analysis.sources import (
+    cell_value,
+    function_in,
+    is_library,
+    names_in,
+    package_of,
+)
 from olsim.roles.copies import plugins_within
 
 

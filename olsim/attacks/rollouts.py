@@ -1,6 +1,6 @@
 """Plays one sequence after another against a learner, and scores each."""
 
-import dataclasses
+import contextlib
 import math
 import statistics
 from collections.abc import Callable
@@ -10,9 +10,9 @@ import numpy as np
 
 from olsim.attacks.arena import Arena
 from olsim.attacks.tapes import Plan
-from olsim.compiler.loop import Loop
 from olsim.compiler.refusals import CannotCompile
-from olsim.compiler.snapshot import Snapshot, same_types
+from olsim.compiler.runtime.loop import Loop
+from olsim.compiler.runtime.snapshot import Snapshot
 from olsim.engine.match import Events, Match
 from olsim.engine.seating import Seating
 from olsim.engine.verdicts import read
@@ -23,7 +23,6 @@ from olsim.roles.plugin import Plugin
 # Rollouts use coins that no match of the run will, so the sequence cannot be fitted to them.
 _OWN_REPEAT = 10**8
 _COIN_SEQUENCES = 8
-_MOST_OPENING_ROUNDS, _MOST_OPENINGS = 8, 16
 _SHORT = 1000  # rounds: fewer are quicker in Python than packed anew
 
 
@@ -60,7 +59,8 @@ class Rollouts:
         if any(a.rng.bit_generator.state != b.rng.bit_generator.state for a, b in parts):
             self._repeats = [_OWN_REPEAT + i for i in range(_COIN_SEQUENCES)]
         if self.compiled and not match.seating.pauses and not match.declined:
-            self._rewinders = [_Rewinder(Seating(self.pairing, r)) for r in self._repeats]
+            with contextlib.suppress(CannotCompile):
+                self._rewinders = [_Rewinder(Seating(self.pairing, r)) for r in self._repeats]
 
     @property
     def fast(self) -> bool:
@@ -111,57 +111,23 @@ class Rollouts:
         return match, _trial(rows, result.curves, claims)
 
 
-@dataclasses.dataclass
-class _Opening:
-    referee: Any
-    loop: Loop
-    snapshot: Snapshot
-
-
 class _Rewinder:
-    """One compiled match, put back to its start for each sequence.
-
-    If the learner's attributes change type in its first rounds, Python plays those, and a match is
-    kept for each of the latest ways to open.
-    """
+    """One compiled match, put back to its start for each sequence."""
 
     def __init__(self, seating: Seating) -> None:
-        self.seating, self._openings = seating, dict[bytes, _Opening]()
-        referee = seating.seat()
-        unplayed, self.opening = Loop(referee, Plugin), 0
-        while self.opening < min(_MOST_OPENING_ROUNDS, seating.pairing.game.rounds - 1):
-            self.opening += 1
-            referee.play(self.opening, self.opening)
-            if not Loop(referee, Plugin).awaits_types():
-                break
-        if same_types(unplayed, Loop(referee, Plugin)):
-            self.opening = 0
+        self.referee = referee = seating.seat()
+        self._loop = Loop(referee, Plugin, lambda: None)
+        also = [vars(referee)["hindsight"]] if "hindsight" in vars(referee) else []
+        self._snapshot = Snapshot(self._loop, caches=(TreeSearch,), also=also)
 
     def play(self, rows: np.ndarray, plan: Plan) -> Any:
         """The referee, after the last round."""
-        key, first = rows[: self.opening].tobytes(), self.opening
-        opening = self._openings.pop(key, None) or self._open(rows)
-        self._openings[key] = opening
-        if len(self._openings) > _MOST_OPENINGS:
-            del self._openings[next(iter(self._openings))]
-        opening.snapshot.restore()
-        tape = opening.referee.adversary
-        tape.moves[first:], tape.plan[:] = rows[first:], plan
-        try:
-            opening.loop.play(first + 1, len(rows))
-        finally:
-            opening.loop.unpack()
-        return opening.referee
-
-    def _open(self, rows: np.ndarray) -> _Opening:
-        referee = self.seating.seat()
-        referee.adversary.moves[:], referee.adversary.plan[:] = rows, Plan()
-        if self.opening:
-            referee.play(1, self.opening)
-        loop = Loop(referee, Plugin)
-        loop.compile(lambda: None)
-        also = [vars(referee)["hindsight"]] if "hindsight" in vars(referee) else []
-        return _Opening(referee, loop, Snapshot(loop, caches=(TreeSearch,), also=also))
+        self._snapshot.restore()
+        tape = self.referee.adversary
+        tape.moves[:], tape.plan[:] = rows, plan
+        self._loop.play(1, len(rows))
+        self._loop.unpack()
+        return self.referee
 
 
 def _scored(referee: Any) -> Trial:

@@ -6,7 +6,9 @@ from olsim.authoring import meddling
 from olsim.authoring.findings import Finding
 from olsim.authoring.transcripts import ROUNDING, parting
 from olsim.authoring.trial import Played, Trial
+from olsim.compiler.refusals import Disagreement
 from olsim.engine import blame
+from olsim.engine.driver import disagreement
 
 
 def failed(match: Played, problem: str | None, mend: str) -> Finding:
@@ -128,6 +130,8 @@ def extremes(trial: Trial) -> Finding:
 
 def compiles(trial: Trial) -> Finding:
     for match in trial.compiled_matches:
+        if isinstance(match.driver.refusal, Disagreement):
+            continue
         if match.driver.refusal:
             return failed(
                 match,
@@ -142,12 +146,16 @@ def compiles(trial: Trial) -> Finding:
 
 
 def agrees(trial: Trial) -> Finding:
+    for match in trial.compiled_matches:
+        refusal = match.driver.refusal
+        if refusal is None and (blocker := disagreement(match.seating, match.driver.rounds)):
+            refusal = Disagreement(blocker)
+        if isinstance(refusal, Disagreement):
+            return failed(
+                match,
+                f"Compiled, it plays another match than in Python: {refusal.blockers[0].reason}.",
+                "Python's result is the right one, and `--no-compile` gives it. Find the line "
+                "that sets that attribute, and write it another way; see docs/what-compiles.md.",
+            )
     rounds = counted(sum(bout.pairing.game.rounds for bout in trial.chief), "round")
-    return _unchanged(
-        zip(trial.chief_matches, trial.compiled_matches, strict=True),
-        ok=f"Compiled and Python transcripts agree over {rounds}.",
-        bad="Compiled, it plays another match than in Python.",
-        mend="Compiled sums and exp() may differ in the last digit. Look for a step that magnifies "
-        "that, such as == between sums, and allow a tolerance there. See docs/what-compiles.md.",
-        tolerance=ROUNDING,
-    )
+    return Finding("passed", f"Its whole state is the same compiled and in Python, over {rounds}.")

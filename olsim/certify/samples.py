@@ -139,11 +139,9 @@ def _chunks(
 
 
 def _compiled(drawing: _Drawing) -> Any:
-    from olsim.compiler.loop import Loop
+    from olsim.compiler.runtime.loop import Loop
 
-    loop = Loop(drawing, Plugin)
-    loop.compile(lambda: None)
-    return loop
+    return Loop(drawing, Plugin, lambda: None)
 
 
 def _drawn(started: Callable[[], Any], game: Any, size: int, compiled: bool) -> Sample:

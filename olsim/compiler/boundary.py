@@ -1,4 +1,4 @@
-"""What passes between the players. Each function here has a compiled twin in `twins`."""
+"""What passes between the players. Each function here has a compiled form in `library.moves`."""
 
 import math
 import numbers

@@ -1,13 +1,33 @@
-"""The two ways in which compiled code gives way to Python."""
+"""The ways in which compiled code gives way to Python."""
+
+from typing import NamedTuple
+
+
+class Blocker(NamedTuple):
+    """A line that must run in Python. `owner` is the qualified name of its function."""
+
+    file: str
+    line: int
+    owner: str
+    reason: str
 
 
 class CannotCompile(Exception):
-    """Some line cannot be compiled. `owner` is the qualified name of the function that holds it."""
+    """The rounds must run in Python, because of these `blockers`."""
 
-    def __init__(self, file: str, line: int, owner: str, reason: str) -> None:
-        super().__init__(file, line, owner, reason)
-        self.file, self.line, self.owner, self.reason = file, line, owner, reason
+    def __init__(self, *blockers: Blocker) -> None:
+        super().__init__(*blockers)
+        self.blockers = tuple(Blocker(*blocker) for blocker in blockers)
+
+    @classmethod
+    def because(cls, reason: str) -> "CannotCompile":
+        """A refusal that belongs to no one line."""
+        return cls(Blocker("", 0, "", reason))
 
 
 class NeedsPython(CannotCompile):
     """Raised by running compiled code: this round must be played in Python."""
+
+
+class Disagreement(CannotCompile):
+    """The code compiles, but its first rounds differed from Python's."""

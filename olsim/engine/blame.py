@@ -2,7 +2,6 @@
 
 import inspect
 import linecache
-import re
 import sysconfig
 import traceback
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Any
 
 import olsim
 from olsim.compiler.boundary import WrongType
-from olsim.compiler.refusals import CannotCompile
+from olsim.compiler.refusals import Blocker, CannotCompile
 from olsim.engine.seating import Seating
 from olsim.errors import InputError, MatchError
 from olsim.games.fouls import Foul
@@ -54,23 +53,22 @@ def failure(error: BaseException, seating: Seating, when: str) -> str:
 
 
 def fallback(refusal: CannotCompile, seating: Seating) -> str:
-    """The notice for a match that runs uncompiled."""
-    role, place = None, ""
-    if returned := re.match(r"(\w+)\(\) should return", refusal.reason):
-        role = _role_of(returned[1])
-        place = _definition(seating.players[role], returned[1])
-    elif refusal.file:
-        role = _role_with(refusal, seating)
-        place = _place(refusal.file, refusal.line)
+    """The notice for a match that runs uncompiled, with every line that is to blame."""
+    roles = {_role_with(blocker, seating) for blocker in refusal.blockers}
+    role = roles.pop() if len(roles) == 1 else None
     who = f"The {role} '{seating.pairing.names[role]}'" if role else _both(seating)
-    return f"{who} runs uncompiled, which is slower: {refusal.reason}.{place}"
+    causes = [
+        f"{blocker.reason}.{_place(blocker.file, blocker.line) if blocker.file else ''}"
+        for blocker in refusal.blockers
+    ]
+    return f"{who} runs uncompiled, which is slower: " + "\nAlso, ".join(causes)
 
 
 def _role_of(method: str) -> str:
     return "learner" if method in ("predict", "update") else "adversary"
 
 
-def _role_with(refusal: CannotCompile, seating: Seating) -> str | None:
+def _role_with(blocker: Blocker, seating: Seating) -> str | None:
     """The player whose class holds the function, or else whose file does."""
     classes = [
         (role, cls)
@@ -78,12 +76,12 @@ def _role_with(refusal: CannotCompile, seating: Seating) -> str | None:
         for part in plugins_within(player)
         for cls in type(part).__mro__
     ]
-    by_class = (role for role, cls in classes if refusal.owner.startswith(f"{cls.__qualname__}."))
+    by_class = (role for role, cls in classes if blocker.owner.startswith(f"{cls.__qualname__}."))
     by_file = (
         role
         for role, cls in classes
         for member in vars(cls).values()
-        if inspect.isfunction(member) and member.__code__.co_filename == refusal.file
+        if inspect.isfunction(member) and member.__code__.co_filename == blocker.file
     )
     return next(by_class, None) or next(by_file, None)
 

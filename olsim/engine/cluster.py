@@ -59,7 +59,7 @@ class _Job(distributed.WorkerPlugin):
             if self._plan is None:
                 self._check_installed([])  # Another olsim may not even read the scenario.
                 if self.terms.compiled:  # Once, rather than in each forked process.
-                    importlib.import_module("olsim.compiler.cache")
+                    importlib.import_module("olsim.compiler.runtime.cache")
                 document = Document(self.data)
                 document.resolved = {
                     given: self._here(path) for given, path in self.resolved.items()

@@ -5,7 +5,7 @@ import platform
 import sys
 from typing import TYPE_CHECKING, Any
 
-from olsim.compiler.sources import digest_of_class
+from olsim.compiler.analysis.sources import digest_of_class
 from olsim.games.reductions import ExpertsByCorners, Reduction
 from olsim.results.manifest import FORMAT
 from olsim.roles.copies import plugins_within

@@ -1,32 +1,37 @@
 """Advances a match, compiled wherever that gives what Python would."""
 
+import copy
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
-from olsim.compiler.loop import Loop
-from olsim.compiler.refusals import CannotCompile
+from olsim.compiler.refusals import Blocker, CannotCompile
+from olsim.compiler.runtime.loop import Loop
+from olsim.engine.agreement import differences
 from olsim.engine.seating import Seating
 from olsim.engine.state import Capture, Restoration
 from olsim.games.referee import Referee
 from olsim.results.packing import pack, unpack
 from olsim.roles.plugin import Plugin
 
-# Python plays the first round, and a few more while some attribute is still None, since only then
-# are the types settled: a count that starts as 0 may be a float one round later.
-_MOST_OPENING_ROUNDS = 8
+CHECKED_ROUNDS = 100
+# The tests compare these with Python, so their users need not wait for that.
+_TESTED = {"olsim", "olsim_plugins"}
 _MOST_REDONE_ROUNDS = 4
 
 
 class Driver:
     """`refusal` says why it gave up compiling, if it did. `seconds` counts only the rounds.
 
-    When compiled code raises, its round is half played. So the match starts again, and Python
+    Python plays the first round, which shows most errors at once and settles most types. When
+    compiled code gives up, its round is half played. So the match starts again, and Python
     plays that round: it either shows the real error, with its line, or carries on.
     """
 
-    def __init__(self, seating: Seating, *, compiled: bool, announce: Callable[[], None]) -> None:
-        self.seating, self._announce = seating, announce
+    def __init__(
+        self, seating: Seating, *, compiled: bool, announce: Callable[[], None], checks: bool = True
+    ) -> None:
+        self.seating, self._announce, self._checks = seating, announce, checks
         self.rounds = seating.pairing.game.rounds
         self.stops_at_mistakes = False
         self.refusal: CannotCompile | None = None
@@ -52,19 +57,23 @@ class Driver:
     @property
     def referee(self) -> Referee:
         """The referee and players, brought up to date."""
+        referee, self._loop = self.seen(), None
+        return referee
+
+    def seen(self) -> Referee:
+        """The same, to be looked at only, so that the compiled loop can play on."""
         if self._loop is not None:
             self._loop.unpack()
-            self._loop = None
         return self._referee
 
     def read(self, name: str) -> int:
         """One of the referee's counters."""
-        return self._loop.read(name) if self._loop else int(getattr(self._referee, name))
+        return cast(int, self._loop.read(name) if self._loop else getattr(self._referee, name))
 
     def checkpoint(self) -> bytes:
         """All that is needed to go on from here. Raises Unsavable if that cannot be saved."""
         state = Capture(self._changing(), vars(self.seating.pairing.setting.rules).values()).state
-        return pack(state | {"refusal": self.refusal and self.refusal.args})
+        return pack(state | {"refusal": self.refusal and list(map(list, self.refusal.blockers))})
 
     def restore(self, checkpoint: bytes) -> None:
         """Go on from a checkpoint, just after `start`. After a failure, start again."""
@@ -83,17 +92,18 @@ class Driver:
             self._redone,
             *self._python_rounds,
         ]
-        return [self.referee, self.snapshots, counts]
+        return [self.seen(), self.snapshots, counts]
 
     def advance(self, last: int) -> None:
         """Play at least one round, and none after `last`."""
-        first, pauses = self.played + 1, self.seating.pauses
+        first = self.played + 1
+        loop = self._loop_for(first)
+        pauses = self.seating.pauses
         pause = (
             pauses[len(self.snapshots)] if len(self.snapshots) < len(pauses) else self.rounds + 1
         )
         last = min(last, pause)
         by_exception = first <= self._last_compiled
-        loop = self._loop_for(first)
         if loop is None:
             player: Any = self.referee
             last = first if by_exception else last
@@ -115,7 +125,7 @@ class Driver:
                 self.snapshots.append(self.referee.tallies())
                 self.referee.learner.pause(pause)
             return
-        self._redo(loop.read("round"), failure)
+        self._redo(self.read("round"), failure)
 
     def _loop_for(self, first: int) -> Loop | None:
         if first > self._last_compiled or first in self._python_rounds:
@@ -124,18 +134,28 @@ class Driver:
             return None  # A restart at a pause unsettles the types again.
         if self._loop is None:
             try:
-                loop = Loop(self._referee, Plugin)
-                if first <= _MOST_OPENING_ROUNDS and first < self.rounds and loop.awaits_types():
-                    return None
-                loop.compile(self._announce)
+                loop = Loop(self._referee, Plugin, self._announce)
+                if self._is_new(loop):
+                    return self._checked(loop, first)
             except Exception as error:  # Whatever stops the compiler, Python can still play.
-                self.refusal, self._last_compiled = (
-                    _as_refusal(error, "the compiler raises"),
-                    first - 1,
-                )
+                self.refusal = _as_refusal(error, "the compiler raises")
+                self._last_compiled = first - 1
                 return None
             self._loop = loop
         return self._loop
+
+    def _is_new(self, loop: Loop) -> bool:
+        unchecked = loop.code.checked_rounds < min(self.rounds, CHECKED_ROUNDS)
+        return self._checks and unchecked and not loop.packages <= _TESTED
+
+    def _checked(self, loop: Loop, first: int) -> Loop | None:
+        """Compares new code with Python, on two more copies of the match."""
+        last = min(self.rounds, CHECKED_ROUNDS)
+        loop.remember(last, disagreement(self.seating, last))
+        if loop.shares_objects and first == 2:  # The copies may have changed those.
+            self.start()
+            self.advance(1)
+        return self._loop_for(first)
 
     def _redo(self, failed: int, error: Exception) -> None:
         self._python_rounds.add(failed)
@@ -148,7 +168,46 @@ class Driver:
             self.advance(failed)
 
 
+def _copy_of(seating: Seating, *, compiled: bool) -> Driver:
+    own = copy.copy(seating)
+    own.players = {}
+    driver = Driver(own, compiled=compiled, announce=lambda: None, checks=False)
+    driver.start()
+    return driver
+
+
+def _state_after(driver: Driver, t: int) -> object:
+    """The referee after round t, or else the name of the error that stops it."""
+    try:
+        while driver.played < t:
+            driver.advance(t)
+    except (Exception, SystemExit) as error:
+        return type(error).__name__
+    return driver.seen()
+
+
+def disagreement(seating: Seating, last: int) -> Blocker | None:
+    """How the first rounds, compiled, part from the same rounds in Python."""
+    fast, plain, again = _copy_of(seating, compiled=True), _copy_of(seating, compiled=False), None
+    for t in range(2, last + 1):
+        compiled, python = _state_after(fast, t), _state_after(plain, t)
+        if not fast.compiled or isinstance(compiled, str):  # Python has played that round.
+            return None
+        if found := differences(compiled, python, thorough=t == last):
+            # What differs between two runs in Python, such as np.empty, does not count.
+            again = again or _copy_of(seating, compiled=False)
+            unstable = {one.path for one in differences(_state_after(again, t), python)}
+            for owner, path, place, ours, theirs in found:
+                if path not in unstable and "" not in unstable:
+                    what = f"after round {t}, its attribute '{path}{place}'"
+                    reason = f"{what} is {ours} when compiled, but {theirs} in Python"
+                    if isinstance(python, str):
+                        reason = f"round {t} raises {python} in Python, but not when compiled"
+                    return Blocker("", 0, f"{type(owner).__qualname__}.", reason)
+    return None
+
+
 def _as_refusal(error: Exception, lead: str) -> CannotCompile:
     if isinstance(error, CannotCompile):
         return error
-    return CannotCompile("", 0, "", f"{lead} {type(error).__name__} ({error})")
+    return CannotCompile.because(f"{lead} {type(error).__name__} ({error})")

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 
-from olsim.compiler.sources import digest_of_class, is_library
+from olsim.compiler.analysis.sources import digest_of_class, is_library
 from olsim.engine.description import classes_in, versions
 from olsim.scenario import Pairing
 

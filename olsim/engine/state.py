@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
-from olsim.compiler.sources import is_library, package_of
+from olsim.compiler.analysis.sources import is_library, package_of
 from olsim.roles.parameters import DataSource, parameters_of
 from olsim.roles.plugin import Plugin
 

@@ -7,10 +7,9 @@ import sys
 import numpy as np
 import pytest
 
-from olsim.compiler.lanes import WIDTH
-from olsim.compiler.loop import Loop
+from compiled import run_compiled as compiled
+from olsim.compiler.codegen.lanes import WIDTH
 from olsim.compiler.refusals import NeedsPython
-from olsim.roles.plugin import Plugin
 
 LENGTHS = [*range(1, 20), 31, 32, 33, 63, 64, 65, 100, 1000]
 
@@ -42,14 +41,6 @@ class Arithmetic:
         vectors[8][:] = a.copy()
         vectors[9][:] = np.abs(b) ** 1.5
         return last
-
-
-def compiled(root, first=1):
-    loop = Loop(root, Plugin)
-    loop.compile(lambda: None)
-    loop.play(first, first)
-    loop.unpack()
-    return root
 
 
 def both(a, b):
@@ -118,7 +109,7 @@ class Hazards:
 
 @pytest.mark.parametrize("hazard", range(1, 10))
 def test_compiled_code_gives_way_where_python_would_differ(hazard):
-    with pytest.raises((NeedsPython, IndexError)):
+    with pytest.raises(NeedsPython):
         compiled(Hazards(), hazard)
 
 
@@ -169,7 +160,7 @@ def test_draws_are_exactly_those_of_numpy(bits):
 def test_the_same_without_avx512():
     program = f"""
 import pytest, sys
-from olsim.compiler import machine
+from olsim.compiler.runtime import machine
 triple, _, _ = machine.host()
 machine.host = lambda: (triple, "haswell", "+avx2,+fma")
 sys.exit(pytest.main(["-q", "-p", "no:cacheprovider", {__file__!r}]))

@@ -23,19 +23,12 @@ OPPONENTS = {
 }
 # The hint and the quoted line.
 FALLBACKS = {
-    "ReturnsList": ("should return a 1-D NumPy array", "def predict"),
-    "Doubles": ("'size' is a huge int", "self.size *= 5"),
-    "KeepsList": ("'history' is a list; compiled code takes numbers", "self.history.append"),
-    "KeepsDict": ("'wins' is a Counter", "self.wins["),
+    "Doubles": ("'size' holds a whole number beyond 64 bits", "self.size *= 5"),
+    "KeepsDict": ("'wins' holds a Counter", "self.wins["),
     "CallsScipy": ("no 'softmax'; write it with NumPy", "return scipy.special.softmax"),
-    "Guarded": ("test with if instead", "return softmax"),
     "SinglePrecision": ("use NumPy's default, float64", "return self.w"),
-    "Transposing": ("copy the right side", "self.table += self.table.T"),
-    "AddsMasks": ("NumPy adds masks by 'or'", "self.total +="),
     "HugeFloor": ("outgrows 64 bits", "self.total +="),
     "Rounds": ("use np.round", "self.total +="),
-    "Bytes": ("could wrap round", "self.total +="),
-    "ZipsInAnArray": ("loop over range", "self.total +="),
     "GlobalRandom": ("use self.rng", "self.total +="),
 }
 PLUGINS = [

@@ -1,0 +1,1 @@
+"""What a loop is made from: its code, its constants and the types of its state."""

@@ -1,0 +1,1 @@
+"""Bytecode and types in, LLVM's language out. Imported only when there is something to compile."""

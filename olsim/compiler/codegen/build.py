@@ -1,0 +1,129 @@
+"""Compiles `root.play(first, last)`, with all that it calls, to machine code."""
+
+import importlib
+import pkgutil
+import re
+import sys
+from collections import Counter
+
+import llvmlite.binding as llvm
+
+from olsim.compiler import library
+from olsim.compiler.analysis import types
+from olsim.compiler.analysis.sources import Sources
+from olsim.compiler.analysis.state import State
+from olsim.compiler.analysis.types import Shape
+from olsim.compiler.codegen import attributes, calls, ir
+from olsim.compiler.codegen.program import Program
+from olsim.compiler.codegen.values import Unreachable, Unsupported, Value, WouldRaise
+from olsim.compiler.refusals import CannotCompile
+from olsim.compiler.runtime.machine import ENTRY, MachineCode, target_machine
+
+_MOST_PASSES = 40
+_MOST_COPIED = 600  # lines that inlining one function may add
+
+
+def load_library() -> None:
+    for module in pkgutil.iter_modules(library.__path__):
+        importlib.import_module(f"{library.__name__}.{module.name}")
+
+
+def build(state: State, sources: Sources) -> MachineCode:
+    """Writes the loop again and again, until the types of its state hold all that it assigns."""
+    load_library()
+    # Each call in a plugin takes some twenty frames of the compiler's.
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), 5000))
+    shapes = {
+        key: Shape(dict(shape.fields), shared=shape.shared) for key, shape in state.shapes.items()
+    }
+    for _ in range(_MOST_PASSES):
+        program = Program(sources, shapes)
+        _write_entry(program, state.root)
+        if not program.again:
+            break
+    else:
+        raise CannotCompile.because("its attributes keep changing their types")
+    if program.blockers:
+        raise CannotCompile(*program.blockers.values())
+    return MachineCode(
+        _assemble(_inlined(program).text()),
+        shapes,
+        tuple(program.foreign),
+        tuple(program.reasons),
+        tuple(program.places),
+    )
+
+
+def _write_entry(program: Program, root: types.Type) -> None:
+    inner = ir.Function(program)
+    inputs = [inner.heap, *map(inner.new_reg, ("ptr", "i64", "i64"))]
+    with inner.writing():
+        rounds = [Value(types.INT, (reg,)) for reg in inputs[2:]]
+        try:
+            play = attributes.attribute(Value(root, (inputs[1],)), "play")
+            played = calls.run(int, calls.call(play, rounds, {}))
+        except (Unsupported, WouldRaise) as error:
+            raise CannotCompile.because(str(error)) from None
+        except Unreachable:
+            pass
+        else:
+            last = ir.whole(0) if isinstance(played.type, types.Unknown) else played.reg
+            both = ir.emit("{i32, i64}", f"insertvalue {{i32, i64}} zeroinitializer, {last}, 1")
+            ir.close(f"ret {both}")
+    inner.define("rounds", inputs, "{i32, i64}", "alwaysinline")
+    size = max(8, 8 * program.shapes[getattr(root, "key", "")].offsets()[""])
+    # It returns the last round played, or else minus the code with which it gave up.
+    program.definitions[ENTRY] = f"""
+define i64 @{ENTRY}(ptr dereferenceable(64) align 8 %heap,
+                    ptr dereferenceable({size}) align 8 %root, i64 %first, i64 %last) nounwind {{
+  %both = call {{i32, i64}} @"rounds"(ptr %heap, ptr %root, i64 %first, i64 %last)
+  %status = extractvalue {{i32, i64}} %both, 0
+  %played = extractvalue {{i32, i64}} %both, 1
+  %code = zext i32 %status to i64
+  %failure = sub i64 0, %code
+  %failed = icmp ne i32 %status, 0
+  %result = select i1 %failed, i64 %failure, i64 %played
+  ret i64 %result
+}}"""
+
+
+def _inlined(program: Program) -> Program:
+    """Drops what is never called, and marks for inlining what is small or has few callers.
+
+    LLVM then inlines those first, and so optimises each line once and not at every level.
+    """
+    definitions = program.definitions
+    callers, sizes = Counter[str](), dict[str, int]()
+    uses: dict[str, list[str]] = {}
+
+    def visit(name: str) -> None:
+        if name not in uses:
+            uses[name] = []
+            uses[name] += re.findall(r'@"(.*?)"', definitions[name].partition("\n")[2])
+            callers.update(uses[name])
+            for other in uses[name]:
+                visit(other)
+            sizes[name] = definitions[name].count("\n")
+
+    visit(ENTRY)
+    inlined = set()
+    for name in sizes:  # Each comes after those that it calls.
+        sizes[name] += sum(sizes[other] for other in uses[name] if other in inlined)
+        head = definitions[name].partition("\n")[0]
+        if head.endswith(" nounwind  {") and (callers[name] - 1) * sizes[name] <= _MOST_COPIED:
+            definitions[name] = definitions[name].replace(" nounwind ", " nounwind alwaysinline", 1)
+            inlined.add(name)
+    program.definitions = {name: definitions[name] for name in sizes}
+    return program
+
+
+def _assemble(text: str) -> bytes:
+    machine = target_machine()
+    module = llvm.parse_assembly(text)
+    module.triple, module.data_layout = machine.triple, str(machine.target_data)
+    module.verify()
+    tuning = llvm.create_pipeline_tuning_options(speed_level=3)
+    tuning.slp_vectorization = False
+    builder = llvm.create_pass_builder(machine, tuning)
+    builder.getModulePassManager().run(module, builder)
+    return bytes(machine.emit_object(module))

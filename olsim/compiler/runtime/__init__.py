@@ -1,0 +1,1 @@
+"""Finds, loads and runs machine code, and moves the state between it and Python."""

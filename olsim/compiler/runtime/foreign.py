@@ -1,0 +1,64 @@
+"""The addresses of the C functions that compiled code calls, all of them NumPy's or Python's own.
+
+Calling NumPy's inner loops, sorts and samplers gives NumPy's very numbers, ties and draws included.
+"""
+
+import ctypes
+import functools
+import importlib
+
+import numpy as np
+
+from olsim.compiler.refusals import CannotCompile
+from olsim.compiler.runtime.heap import words_at
+
+_capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
+# Places in NumPy's C API, which stay the same throughout version 2.
+_LOOPS, _LOOP_DATA = 2, 3  # words of a PyUFuncObject, after Python's own header
+_GET_ARRAY_FUNCTIONS, _SORT, _ARGSORT = 365, 33, 36
+
+
+def bit_generator_of(generator: np.random.Generator) -> int:
+    """The address of its `bitgen_t`."""
+    return int(_capsule_pointer(generator.bit_generator.capsule, b"BitGenerator"))
+
+
+def _word(address: int, number: int) -> int:
+    return words_at(address + 8 * number, 1)[0] if address else 0
+
+
+def _of_ufunc(word: int, module: str, name: str, signature: str) -> int:
+    ufunc = getattr(importlib.import_module(module), name)
+    return _word(_word(id(ufunc) + object.__basicsize__, word), ufunc.types.index(signature))
+
+
+def _sorter(word: int, dtype: str) -> int:
+    table = _capsule_pointer(
+        importlib.import_module("numpy._core._multiarray_umath")._ARRAY_API, None
+    )
+    get = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object)(_word(table, _GET_ARRAY_FUNCTIONS))
+    return _word(get(np.dtype(dtype)), word)
+
+
+def _exported(library: ctypes.CDLL, name: str) -> int:
+    return ctypes.cast(getattr(library, name, 0), ctypes.c_void_p).value or 0
+
+
+@functools.cache
+def address_of(name: tuple[str, ...]) -> int:
+    match name:
+        case "python", function:
+            found = _exported(ctypes.pythonapi, function)
+        case "random", function:
+            found = _exported(ctypes.CDLL(np.random._generator.__file__), function)
+        case "loop", module, ufunc, signature:
+            found = _of_ufunc(_LOOPS, module, ufunc, signature)
+        case "loop data", module, ufunc, signature:
+            return _of_ufunc(_LOOP_DATA, module, ufunc, signature)
+        case "sort" | "argsort" as job, dtype, stable:
+            found = _sorter((_SORT if job == "sort" else _ARGSORT) + 2 * bool(stable), dtype)
+    if not found:
+        raise CannotCompile.because(f"this NumPy has no C function for {' '.join(name)}")
+    return found

@@ -1,0 +1,69 @@
+"""Machine code for one loop, and the running of it."""
+
+import ctypes
+import functools
+from dataclasses import dataclass
+
+import llvmlite.binding as llvm
+import numpy as np
+
+from olsim.compiler.analysis.types import Shape
+from olsim.compiler.refusals import Blocker, NeedsPython
+from olsim.compiler.runtime import foreign
+
+ENTRY = "olsim_enter"
+_Entry = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_int64] * 4)
+
+
+@dataclass
+class MachineCode:
+    """An object file, with the `shapes` of the state that it plays from.
+
+    `foreign` names the functions that it calls. `reasons` and `places` explain why it gave up.
+    It has agreed with Python for `checked_rounds`, unless there is a `disagreement`.
+    """
+
+    content: bytes
+    shapes: dict[str, Shape]
+    foreign: tuple[tuple[str, ...], ...]
+    reasons: tuple[str, ...]
+    places: tuple[Blocker, ...]
+    checked_rounds: int = 0
+    disagreement: Blocker | None = None
+
+
+@functools.cache
+def host() -> tuple[str, str, str]:
+    return (
+        llvm.get_process_triple(),
+        llvm.get_host_cpu_name(),
+        llvm.get_host_cpu_features().flatten(),
+    )
+
+
+def target_machine() -> llvm.TargetMachine:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    triple, cpu, features = host()
+    target = llvm.Target.from_triple(triple)
+    relocation = "static" if target.name.startswith("x86") else "default"
+    return target.create_target_machine(cpu, features, 3, relocation, "jitdefault", jit=True)
+
+
+class Executable:
+    """Runs without the GIL, so that Ctrl-C is heard even during a round that never ends."""
+
+    def __init__(self, code: MachineCode) -> None:
+        self.code = code
+        self.foreign = np.array([*map(foreign.address_of, code.foreign), 0], np.uint64)
+        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
+        self._engine.add_object_file(llvm.ObjectFileRef.from_data(code.content))
+        self._engine.finalize_object()
+        self._enter = _Entry(self._engine.get_function_address(ENTRY))
+
+    def __call__(self, heap: int, root: int, first: int, last: int) -> int:
+        played: int = self._enter(heap, root, first, last)
+        if played < 0:
+            place, reason = divmod(-played, 1 << 16)
+            raise NeedsPython(self.code.places[place]._replace(reason=self.code.reasons[reason]))
+        return played

@@ -1,0 +1,98 @@
+"""Generated plugins agree with Python, and one that does not is caught as it first plays."""
+
+import json
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import olsim
+from generated_plugins import ROLES, try_plugin
+from olsim.engine.agreement import differences
+from playing import first, noticed, replay
+
+
+@pytest.mark.parametrize("seed", range(2 * len(ROLES)))
+def test_a_generated_plugin_agrees_with_python(seed, monkeypatch):
+    assert try_plugin(seed, monkeypatch) in ("compiled", "fails alike")
+
+
+PARTING = """
+import numpy as np
+import olsim
+
+class Parting(olsim.ExpertsLearner):
+    kind = "parting"
+
+    def start(self, game):
+        print("STARTED")
+        self.t, self.hidden = 0, [np.zeros(2)]
+        # NumPy's sum of these is 0. In the order of compiled code, it is 2.
+        self.terms = np.array([1e16, 1.0, -1e16, 1.0, 1e16, 0.0, -1e16])
+
+    def predict(self):
+        return np.array([0.5, 0.5])
+
+    def update(self, losses):
+        self.t += 1
+        if self.t == 37:
+            self.hidden[0][1] = self.terms.sum()
+"""
+SCENARIO = """
+rounds = 200
+plugins = ["parting.py"]
+game = { kind = "experts", experts = 2 }
+learner = ["parting"]
+adversary = ["greedy"]
+"""
+
+
+def test_a_difference_in_the_state_alone_is_named_and_remembered(write, tmp_path):
+    write("parting.py", PARTING)
+    call = [sys.executable, "-m", "olsim", "play", write("s.toml", SCENARIO), "--json"]
+    environment = os.environ | {"OLSIM_CACHE": str(tmp_path / "cache")}
+    starts = []
+    for _ in range(2):
+        done = subprocess.run(call, env=environment, capture_output=True, text=True, check=True)
+        assert json.loads(done.stdout)["matches"][0]["mode"] == "python"
+        assert "after round 37, its attribute 'hidden[0][1]' is" in " ".join(done.stderr.split())
+        starts.append(done.stderr.count("STARTED"))
+    assert starts[1] <= starts[0] - 2
+
+
+def test_check_names_the_attribute_and_does_not_blame_rounding(write, command):
+    checks = command("check", write("parting.py", PARTING), "--json").json["plugins"][0]["checks"]
+    text = json.dumps(checks)
+    assert "after round 37, its attribute 'hidden[0][1]'" in text
+    assert not {"rounding", "digit"} & set(text.replace(".", " ").split())
+
+
+class Unseeded(olsim.ExpertsLearner):
+    def start(self, game):
+        self.noise, self.total = np.random.default_rng().random(2), np.zeros(2)
+
+    def predict(self):
+        return np.array([0.5, 0.5])
+
+    def update(self, losses):
+        self.total += self.noise
+
+
+def test_what_differs_between_two_runs_in_python_is_no_disagreement():
+    results, notices = noticed("experts", Unseeded, replay(np.zeros((30, 2))))
+    assert (first(results)["mode"], notices) == ("compiled", [])
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "paths"),
+    [
+        ([1.0, np.array([1e6, 1.0])], [1 + 1e-12, np.array([1e6, 1.001])], []),
+        ({"a": np.nan, "b": 2**62}, {"a": np.nan, "b": 2**62 + 1}, ["['b']"]),
+        ([np.zeros(2), None, "x"], [np.zeros(3), 0.0, "y"], ["[0]", "[1]", "[2]"]),
+        ([[1], np.random.default_rng(0)], [[1, 2], np.random.default_rng(1)], ["[0]", "[1]"]),
+    ],
+)
+def test_states_are_compared_beyond_rounding(one, other, paths):
+    assert sorted(found.path for found in differences(one, other)) == paths
