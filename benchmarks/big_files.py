@@ -80,9 +80,9 @@ def olsim_norm(path: Path) -> float:
         "learner": [{"kind": "perceptron"}],
         "adversary": [{"kind": "replay", "file": str(path)}],
     }
-    match = Match(Scenario(Document(scenario)).pairings[0])
+    match = Match(Scenario(Document(scenario)).specs[0])
     match.play()
-    return float(np.linalg.norm(match.driver.referee.learner.w))
+    return float(np.linalg.norm(match.runner.referee.learner.w))
 
 
 def measure(who: str, path: Path) -> dict[str, float]:

@@ -20,9 +20,9 @@ from scipy.special import rel_entr
 from olsim import load_predictor
 from olsim.certify.neural import certify_document
 from olsim.certify.neural.images import read_images
-from olsim.results.folder import RunFolder
-from olsim.results.view import save
 from olsim.scenario import Document
+from olsim.storage.folder import RunFolder
+from olsim.storage.run import save
 
 SCENARIOS = Path(__file__).parents[1] / "scenarios"
 EDGES = "model.kind=edges"

@@ -14,11 +14,11 @@ import olsim
 from olsim.cli import main as commands
 from olsim.compiler.codegen.build import load_library
 from olsim.compiler.codegen.registry import entry_of
+from olsim.core.parameters import parameters_of
+from olsim.core.plugin import Plugin
 from olsim.games import GAMES
 from olsim.registry import hooks, listing
 from olsim.registry.catalogue import Catalogue
-from olsim.roles.parameters import parameters_of
-from olsim.roles.plugin import Plugin
 
 NOTE = "<!-- Written by docs/generate.py. -->"
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from olsim.compiler.refusals import NeedsPython
 from olsim.compiler.runtime.loop import Loop
-from olsim.roles.plugin import Plugin
+from olsim.core.plugin import Plugin
 
 PRELUDE = """
 import collections, dataclasses, math, operator

@@ -13,7 +13,7 @@ from collections import Counter
 import numpy as np
 
 import olsim
-from olsim.engine import driver
+from olsim.engine import runner
 from olsim.engine.agreement import differences
 
 # F is a float, I a whole number, B a truth value, V a vector of four floats, and P a place in one.
@@ -214,7 +214,7 @@ def try_plugin(seed, monkeypatch):
     players = [[space["Generated"]], [other]][:: 1 if "Learner" in base else -1]
     started, start = [], space["Generated"].start
     space["Generated"].start = lambda self, game: started.append(self) or start(self, game)
-    monkeypatch.setattr(driver, "CHECKED_ROUNDS", 0)  # The compiler is on trial, not its guard.
+    monkeypatch.setattr(runner, "CHECKED_ROUNDS", 0)  # The compiler is on trial, not its guard.
     ends = []
     for compiled in (True, False):
         with warnings.catch_warnings(record=True) as notices:

@@ -6,14 +6,15 @@ import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from olsim.api import document_from, with_warner
+from olsim.api.playing import document_from, with_warner
+from olsim.api.results import Results, results_of
+from olsim.api.workflow import publish
 from olsim.attacks.arena import Options
 from olsim.attacks.campaign import Campaign
-from olsim.results.folder import RunFolder
-from olsim.results.view import Results, errors_in
-from olsim.roles.parameters import checked_values
+from olsim.core.parameters import checked_values
 from olsim.scenario import Scenario
-from olsim.workflow import publish
+from olsim.storage.folder import RunFolder
+from olsim.storage.run import errors_in
 
 
 def attack(
@@ -67,7 +68,7 @@ def attack(
                     publish(results, folder)
     for error in errors_in(results):
         warnings.warn(error, stacklevel=2)
-    return results
+    return results_of(results)
 
 
 def checked_options(**given: Any) -> Options:

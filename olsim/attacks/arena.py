@@ -11,9 +11,9 @@ import pydantic
 
 from olsim.attacks.moves import Labels, Losses, Moves, Relatives, Vectors
 from olsim.attacks.tapes import Tape
+from olsim.core.adversaries import Supply
 from olsim.errors import InputError
-from olsim.roles.adversaries import Supply
-from olsim.scenario import Entry, Pairing, Scenario, Setting, pair
+from olsim.scenario import MatchSpec, PlayerSpec, Scenario, SweepPoint, pair
 from olsim.scenario.builder import Builder
 
 MOST_NUMBERS = 2_000_000
@@ -36,11 +36,11 @@ class Arena:
     """What the scenario leaves open, its first adversary may supply: rounds, sizes and limits."""
 
     def __init__(
-        self, scenario: Scenario, setting: Setting, learner: Entry, options: Options
+        self, scenario: Scenario, sweep_point: SweepPoint, learner: PlayerSpec, options: Options
     ) -> None:
         self.scenario, self.options = scenario, options
-        self.builder = Builder(scenario.document, scenario.catalogue, setting.rules)
-        rules = setting.rules
+        self.builder = Builder(scenario.document, scenario.catalogue, sweep_point.rules)
+        rules = sweep_point.rules
         outline: Any = rules.outline()
         if rules.kind not in ("classification", "experts", "convex"):
             raise InputError(f"The {rules.kind} game cannot be attacked.", key=("game", "kind"))
@@ -50,13 +50,13 @@ class Arena:
                 "every round: see it with `olsim play` and the adversary 'bisection'.",
                 key=("game", "class"),
             )
-        hint = _hint(setting)
-        self.open_ended = setting.rounds is None and rules.kind == "classification"
-        rounds = 2 * outline.points if self.open_ended else setting.rounds or hint.rounds
+        hint = _hint(sweep_point)
+        self.open_ended = sweep_point.rounds is None and rules.kind == "classification"
+        rounds = 2 * outline.points if self.open_ended else sweep_point.rounds or hint.rounds
         if rounds is None:
             raise InputError("An attack needs 'rounds'. Put, say, rounds = 100 at the top.")
         self.rounds: int = rounds
-        self.setting = dataclasses.replace(setting, learners=[learner], rounds=rounds)
+        self.sweep_point = dataclasses.replace(sweep_point, learners=[learner], rounds=rounds)
         promise = _promise(outline, hint, options)
         numbers = rounds * (promise.width or 2)
         if numbers > MOST_NUMBERS:
@@ -70,7 +70,9 @@ class Arena:
     def limit(self, promise: Supply, moves: Callable[[Any], Moves] | None = None) -> None:
         """Settle the game and its moves. The learner may refuse them."""
         self.promise = promise
-        self.game: Any = self.setting.rules.game(self.rounds, promise, Tape(np.zeros(0), promise))
+        self.game: Any = self.sweep_point.rules.game(
+            self.rounds, promise, Tape(np.zeros(0), promise)
+        )
         self.moves = moves(self.game) if moves else self._moves()
         self.taped()
 
@@ -81,44 +83,44 @@ class Arena:
             return Losses(self.game)
         return (Relatives if self.game.loss.takes_relatives else Vectors)(self.game)
 
-    def taped(self) -> Pairing:
+    def taped(self) -> MatchSpec:
         """Against a new tape."""
         tape = self.moves.tape(np.tile(self.moves.rest, (self.rounds, 1)), self.promise)
-        return pair(self.setting, Entry("attack", tape))[0]
+        return pair(self.sweep_point, PlayerSpec("attack", tape))[0]
 
-    def replayed(self, rows: np.ndarray) -> Pairing:
+    def replayed(self, rows: np.ndarray) -> MatchSpec:
         """Against these moves, played by the ordinary `replay` adversary."""
         table = {"kind": "replay", "file": self.moves.source(rows), **self.moves.replay_keys()}
-        setting = dataclasses.replace(self.setting, rounds=len(rows))
-        (pairing,) = pair(setting, Entry("attack", self.builder.build("adversary", table)))
+        sweep_point = dataclasses.replace(self.sweep_point, rounds=len(rows))
+        (spec,) = pair(sweep_point, PlayerSpec("attack", self.builder.build("adversary", table)))
         # What the readers say about the order of rows is meant for data.
-        dataset: Any = pairing.supply.dataset
+        dataset: Any = spec.supply.dataset
         quiet = dataclasses.replace(dataset, warnings=(), notes=())
-        return dataclasses.replace(
-            pairing, supply=dataclasses.replace(pairing.supply, dataset=quiet)
-        )
+        return dataclasses.replace(spec, supply=dataclasses.replace(spec.supply, dataset=quiet))
 
-    def rivals(self) -> Iterator[Pairing]:
+    def rivals(self) -> Iterator[MatchSpec]:
         """Against the scenario's adversaries, and any other that plays here with no settings."""
-        setting = dataclasses.replace(self.setting, record="all")
+        sweep_point = dataclasses.replace(self.sweep_point, record="all")
         classes = [
             cls
             for cls in self.scenario.catalogue.classes
             if cls.role == "adversary" and getattr(cls, "plays", None) == self.game.kind
         ]
-        rivals: list[Any] = [*setting.adversaries, *sorted(classes, key=lambda cls: cls.kind)]
+        rivals: list[Any] = [*sweep_point.adversaries, *sorted(classes, key=lambda cls: cls.kind)]
         for rival in rivals:
             with contextlib.suppress(InputError):
-                if not isinstance(rival, Entry):
-                    rival = Entry(rival.kind, self.builder.build("adversary", rival))
-                yield pair(setting, rival)[0]
+                if not isinstance(rival, PlayerSpec):
+                    rival = PlayerSpec(rival.kind, self.builder.build("adversary", rival))
+                yield pair(sweep_point, rival)[0]
 
 
-def _hint(setting: Setting) -> Supply:
-    if not setting.adversaries or setting.rules.kind == "classification":
+def _hint(sweep_point: SweepPoint) -> Supply:
+    if not sweep_point.adversaries or sweep_point.rules.kind == "classification":
         return Supply()
-    alone = dataclasses.replace(setting, learners=setting.learners[:1], rounds=setting.rounds or 1)
-    return pair(alone, setting.adversaries[0])[0].supply
+    alone = dataclasses.replace(
+        sweep_point, learners=sweep_point.learners[:1], rounds=sweep_point.rounds or 1
+    )
+    return pair(alone, sweep_point.adversaries[0])[0].supply
 
 
 def _promise(outline: Any, hint: Supply, options: Options) -> Supply:

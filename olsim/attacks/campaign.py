@@ -13,9 +13,9 @@ from olsim.attacks.finding import Finding, find
 from olsim.attacks.shrinking import Shrinker
 from olsim.engine.match import Events
 from olsim.engine.run import Run
-from olsim.results.folder import RunFolder
-from olsim.results.view import Results, batch_of, is_whole
 from olsim.scenario import Scenario
+from olsim.storage.folder import RunFolder
+from olsim.storage.run import RunData, batch_of, is_whole
 
 _SHORT = 10_000  # rounds: a shorter replay is over before it could be compiled
 
@@ -41,9 +41,11 @@ class Campaign:
         self.observers, self.command = list(observers), command
         self.events = Events(scenario.catalogue.manager(self.observers).hook)
         self.arenas: list[Arena] = []
-        for setting in scenario.settings:
-            with scenario.document.locating(setting.swept):
-                self.arenas += [Arena(scenario, setting, e, options) for e in setting.learners]
+        for sweep_point in scenario.sweep_points:
+            with scenario.document.locating(sweep_point.swept):
+                self.arenas += [
+                    Arena(scenario, sweep_point, e, options) for e in sweep_point.learners
+                ]
         self.cases: list[Case] = []
 
     def search(self, folder: RunFolder | None) -> None:
@@ -55,7 +57,7 @@ class Campaign:
             if folder is not None and not self.cases:
                 folder.abandon()
 
-    def conclude(self, folder: RunFolder | None) -> Results:
+    def conclude(self, folder: RunFolder | None) -> RunData:
         """Replay each sequence, shrink those that break a guarantee, and write their files."""
         # The game tree is searched in Python, so its short sequences are replayed in Python.
         compiled = self.options.compiled and any(
@@ -63,7 +65,7 @@ class Campaign:
         )
         run = Run(
             self.scenario,
-            pairings=[case.arena.replayed(case.finding.rows) for case in self.cases],
+            specs=[case.arena.replayed(case.finding.rows) for case in self.cases],
             compiled=compiled,
             observers=self.observers,
             command=self.command,
@@ -119,7 +121,7 @@ def _fields(case: Case) -> dict[str, Any]:
 
 def _saved(case: Case, number: int, folder: RunFolder | None, whole: bool) -> dict[str, str | None]:
     """The names of the files, within the run's folder."""
-    name = case.arena.setting.learners[0].name
+    name = case.arena.sweep_point.learners[0].name
     sequences: dict[str, tuple[np.ndarray, str]] = {
         "worst": (case.finding.rows, f"The worst sequence found for {name}")
     }

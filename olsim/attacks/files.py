@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from olsim.attacks.arena import Arena
+from olsim.core.parameters import parameters_of
+from olsim.core.plugin import Plugin, kind_of
 from olsim.games.reductions import ExpertsByCorners, Reduction
 from olsim.paths import expanded, name_from, with_texts
-from olsim.roles.parameters import parameters_of
-from olsim.roles.plugin import Plugin, kind_of
 from olsim.scenario.builder import described
 
 
@@ -27,11 +27,16 @@ def plain_number(value: float) -> str:
 
 def scenario_text(arena: Arena, rows: np.ndarray, file: str, title: str, folder: Path) -> str:
     """`folder` is where it will be saved, and the user's files are named from there."""
-    setting, document = arena.setting, arena.scenario.document
-    entry, plugins = setting.learners[0], document.data.get("plugins", ())
-    top = {"title": title, "rounds": len(rows), "repeats": setting.repeats, "seed": setting.seed}
+    sweep_point, document = arena.sweep_point, arena.scenario.document
+    entry, plugins = sweep_point.learners[0], document.data.get("plugins", ())
+    top = {
+        "title": title,
+        "rounds": len(rows),
+        "repeats": sweep_point.repeats,
+        "seed": sweep_point.seed,
+    }
     if "record" in document.data:
-        top["record"] = setting.record
+        top["record"] = sweep_point.record
     if plugins:
         files = [plugins] if isinstance(plugins, str) else plugins
         top["plugins"] = [str(document.resolve(str(file))) for file in files]
@@ -39,7 +44,7 @@ def scenario_text(arena: Arena, rows: np.ndarray, file: str, title: str, folder:
     if isinstance(entry.plugin, ExpertsByCorners):
         learner["gradient"] = False
     tables = {
-        "[game]": _table(setting.rules),
+        "[game]": _table(sweep_point.rules),
         "[[learner]]": learner,
         "[[adversary]]": {"kind": "replay", "file": file, **arena.moves.replay_keys()},
     }

@@ -98,10 +98,10 @@ def _choose_features(arena: Arena) -> None:
 
 
 def _declines_random_moves(arena: Arena) -> bool:
-    pairing = arena.taped()
-    tape = pairing.adversary.plugin
+    spec = arena.taped()
+    tape = spec.adversary.plugin
     tape.moves[:] = arena.moves.random(np.random.default_rng(0), arena.rounds)
-    match = Match(pairing, compiled=arena.options.compiled and arena.rounds > _LONG)
+    match = Match(spec, compiled=arena.options.compiled and arena.rounds > _LONG)
     match.play()
     return match.declined
 

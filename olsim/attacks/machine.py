@@ -4,9 +4,9 @@ from typing import Any
 
 from olsim.attacks.outside import Outside
 from olsim.attacks.states import Freezer, Opaque, thaw
-from olsim.compiler.boundary import number
-from olsim.roles.copies import fresh, plugins_within
-from olsim.scenario import Pairing
+from olsim.core.boundary import number
+from olsim.core.copies import fresh, plugins_within
+from olsim.scenario import MatchSpec
 
 BYTES_PER_STEP = 1024
 
@@ -29,23 +29,21 @@ class Fails(Exception):
 class Machine:
     """`work` counts the rounds played, and one more step for each kilobyte of state copied."""
 
-    def __init__(self, pairing: Pairing, work_limit: int, *, may_randomise: bool) -> None:
+    def __init__(self, spec: MatchSpec, work_limit: int, *, may_randomise: bool) -> None:
         self.work_limit, self.may_randomise = work_limit, may_randomise
         self.work = self._steps = 0
         self._next_check = 1
-        learners = [
-            fresh(pairing.learner.plugin, seed=pairing.setting.seed, repeat=1) for _ in "ab"
-        ]
+        learners = [fresh(spec.learner.plugin, seed=spec.sweep_point.seed, repeat=1) for _ in "ab"]
         self._streams = [part.rng for part in plugins_within(learners[0])]
         self._undrawn = [rng.bit_generator.state for rng in self._streams]
-        self._freezer = Freezer([pairing.game, pairing.game.table, *self._streams])
+        self._freezer = Freezer([spec.game, spec.game.table, *self._streams])
         self._outside = Outside(learners[0])
         try:
             for learner in learners:
                 for part, rng in zip(plugins_within(learner), self._streams, strict=True):
                     part.rng = rng
-                learner.start(pairing.game)
-                self._pauses = {int(t) for t in learner.pauses() if 0 < t < pairing.game.rounds}
+                learner.start(spec.game)
+                self._pauses = {int(t) for t in learner.pauses() if 0 < t < spec.game.rounds}
         except (Exception, SystemExit):
             raise Fails from None
         self.last_pause = max(self._pauses, default=0)

@@ -15,7 +15,7 @@ from olsim.compiler.analysis.sources import (
     names_in,
     package_of,
 )
-from olsim.roles.copies import plugins_within
+from olsim.core.copies import plugins_within
 
 
 class Outside:

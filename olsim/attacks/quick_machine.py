@@ -11,7 +11,7 @@ import numpy as np
 from olsim.attacks.machine import BYTES_PER_STEP, Machine, Unprovable, too_large
 from olsim.attacks.states import thaw
 from olsim.littlestone.version_space import VersionSpace, essence_of, space_from
-from olsim.scenario import Pairing
+from olsim.scenario import MatchSpec
 
 _NUMBERS = (float, int)
 _UNCHANGING = (int, float, bool, str, type(None))
@@ -78,8 +78,8 @@ class _Survivors(VersionSpace):
 class QuickMachine(Machine):
     """Its state is the survivors' bits. A fault is left to the general machine to find again."""
 
-    def __init__(self, pairing: Pairing, work_limit: int, *, may_randomise: bool) -> None:
-        super().__init__(pairing, work_limit, may_randomise=may_randomise)
+    def __init__(self, spec: MatchSpec, work_limit: int, *, may_randomise: bool) -> None:
+        super().__init__(spec, work_limit, may_randomise=may_randomise)
         if self.last_pause or not self._freezer.is_plain(type(self._live)):
             raise Unsuited
         self._live = thaw(self.start)

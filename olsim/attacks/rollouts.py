@@ -13,12 +13,12 @@ from olsim.attacks.tapes import Plan
 from olsim.compiler.refusals import CannotCompile
 from olsim.compiler.runtime.loop import Loop
 from olsim.compiler.runtime.snapshot import Snapshot
+from olsim.core.copies import fresh, plugins_within
+from olsim.core.plugin import Plugin
+from olsim.engine.factory import MatchFactory
 from olsim.engine.match import Events, Match
-from olsim.engine.seating import Seating
 from olsim.engine.verdicts import read
 from olsim.littlestone.search import TreeSearch
-from olsim.roles.copies import fresh, plugins_within
-from olsim.roles.plugin import Plugin
 
 # Rollouts use coins that no match of the run will, so the sequence cannot be fitted to them.
 _OWN_REPEAT = 10**8
@@ -47,20 +47,20 @@ class Rollouts:
     """
 
     def __init__(self, arena: Arena, events: Events) -> None:
-        self.pairing, self.count, self.declined = arena.taped(), 0, 0
+        self.spec, self.count, self.declined = arena.taped(), 0, 0
         self.compiled = arena.options.compiled
         self._rewinders: list[_Rewinder] = []
         self._repeats = [_OWN_REPEAT]
-        rows = np.resize(arena.moves.corners, self.pairing.adversary.plugin.moves.shape)
+        rows = np.resize(arena.moves.corners, self.spec.adversary.plugin.moves.shape)
         match, _ = self._by_engine(rows, Plan(), _OWN_REPEAT, events, self.compiled)
-        self.compiled, self.declined = match.driver.compiled, 0
-        unused = fresh(self.pairing.learner.plugin, seed=arena.setting.seed, repeat=_OWN_REPEAT)
-        parts = zip(*map(plugins_within, (unused, match.seating.players["learner"])), strict=False)
+        self.compiled, self.declined = match.runner.compiled, 0
+        unused = fresh(self.spec.learner.plugin, seed=arena.sweep_point.seed, repeat=_OWN_REPEAT)
+        parts = zip(*map(plugins_within, (unused, match.factory.players["learner"])), strict=False)
         if any(a.rng.bit_generator.state != b.rng.bit_generator.state for a, b in parts):
             self._repeats = [_OWN_REPEAT + i for i in range(_COIN_SEQUENCES)]
-        if self.compiled and not match.seating.pauses and not match.declined:
+        if self.compiled and not match.factory.pauses and not match.declined:
             with contextlib.suppress(CannotCompile):
-                self._rewinders = [_Rewinder(Seating(self.pairing, r)) for r in self._repeats]
+                self._rewinders = [_Rewinder(MatchFactory(self.spec, r)) for r in self._repeats]
 
     @property
     def fast(self) -> bool:
@@ -95,14 +95,14 @@ class Rollouts:
     def _by_engine(
         self, rows: np.ndarray, plan: Plan, repeat: int, events: Events, compiled: bool
     ) -> tuple[Match, Trial]:
-        tape = self.pairing.adversary.plugin
+        tape = self.spec.adversary.plugin
         tape.moves[:], tape.plan[:] = rows, plan
-        match = Match(self.pairing, repeat, compiled=compiled, events=events)
+        match = Match(self.spec, repeat, compiled=compiled, events=events)
         match.thorough = False
         result = match.play()
-        record, rows = result.record, match.seating.players["adversary"].moves
+        record, rows = result.record, match.factory.players["adversary"].moves
         # Whether labels must be realisable is the user's choice, so none may be declined.
-        if match.declined and self.pairing.game.kind != "classification":
+        if match.declined and self.spec.game.kind != "classification":
             self.declined += 1
             return match, Trial(rows, -math.inf, {}, frozenset())
         if record["error"]:
@@ -114,8 +114,8 @@ class Rollouts:
 class _Rewinder:
     """One compiled match, put back to its start for each sequence."""
 
-    def __init__(self, seating: Seating) -> None:
-        self.referee = referee = seating.seat()
+    def __init__(self, factory: MatchFactory) -> None:
+        self.referee = referee = factory.new_loop()
         self._loop = Loop(referee, Plugin, lambda: None)
         also = [vars(referee)["hindsight"]] if "hindsight" in vars(referee) else []
         self._snapshot = Snapshot(self._loop, caches=(TreeSearch,), also=also)

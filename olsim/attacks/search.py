@@ -11,7 +11,7 @@ from olsim.attacks.changes import changed
 from olsim.attacks.rollouts import Rollouts, Score, Trial
 from olsim.attacks.starts import starts
 from olsim.attacks.tapes import Plan
-from olsim.roles.copies import identity, stream
+from olsim.core.copies import identity, stream
 
 _STARTS_CLIMBED = 3
 _MOST_BOUNDS_CLIMBED = 8
@@ -23,8 +23,8 @@ class Search:
     def __init__(self, arena: Arena, rollouts: Rollouts) -> None:
         self.arena, self.rollouts = arena, rollouts
         self.budget = arena.options.budget or _default_budget(arena, rollouts)
-        learner = identity(rollouts.pairing.learner.plugin)
-        self.rng = stream(arena.setting.seed, 1, f"attack on {learner}")
+        learner = identity(rollouts.spec.learner.plugin)
+        self.rng = stream(arena.sweep_point.seed, 1, f"attack on {learner}")
         self.leaders: list[Trial] = []
         self.nearest: dict[str, Trial] = {}
 

@@ -24,7 +24,9 @@ class Shrinker:
         self, arena: Arena, rows: np.ndarray, claim: dict[str, Any], repeat: int, compiled: bool
     ) -> None:
         self.arena, self.rows, self.claim, self.compiled = arena, rows, claim, compiled
-        self.repeats = range(1, arena.setting.repeats + 1) if claim["in_expectation"] else [repeat]
+        self.repeats = (
+            range(1, arena.sweep_point.repeats + 1) if claim["in_expectation"] else [repeat]
+        )
         self.matches = self.rounds = 0
 
     def shrink(self) -> None:
@@ -80,10 +82,10 @@ class Shrinker:
         self.matches += len(self.repeats)
         self.rounds += len(self.repeats) * len(rows) * (1 if compiled else 10)
         try:
-            pairing = self.arena.replayed(rows)
+            spec = self.arena.replayed(rows)
         except InputError:
             return None  # The learner refuses so few rounds.
-        records = [Match(pairing, r, compiled=compiled).play().record for r in self.repeats]
+        records = [Match(spec, r, compiled=compiled).play().record for r in self.repeats]
         judge_means(records)
         broken = (c for c in records[0]["guarantees"] if c["verdict"] == "violated")
         return next((claim for claim in broken if claim["id"] == self.claim["id"]), None)

@@ -51,8 +51,8 @@ def _opened(moves: Moves, rows: np.ndarray, size: float) -> np.ndarray:
 
 def _rivals(arena: Arena) -> Iterator[Candidate]:
     """What other adversaries play against this learner."""
-    for pairing in arena.rivals():
-        match = Match(pairing, 0, compiled=arena.options.compiled and arena.rounds > _LONG)
+    for spec in arena.rivals():
+        match = Match(spec, 0, compiled=arena.options.compiled and arena.rounds > _LONG)
         if decisions := match.play().decisions:
             rows = arena.moves.played(decisions)
             if rows.shape == (arena.rounds, len(arena.moves.rest)) and np.isfinite(rows).all():

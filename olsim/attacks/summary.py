@@ -8,18 +8,18 @@ import numpy as np
 from olsim.attacks.campaign import Case
 from olsim.errors import printable
 from olsim.report.transcript import table_lines, transcript_rows
-from olsim.results.view import Results
+from olsim.storage.run import RunData
 
 _MOST_ROWS, _MOST_COLUMNS = 24, 8
 
 
-def summary_of(cases: list[Case], results: Results) -> str:
+def summary_of(cases: list[Case], results: RunData) -> str:
     parts = ["\n".join(_lines(case, results)) for case in cases]
     saved = f"Saved in {results.folder}, with its report.html."
     return printable("\n\n".join([*parts, saved]))
 
 
-def _lines(case: Case, results: Results) -> Iterator[str]:
+def _lines(case: Case, results: RunData) -> Iterator[str]:
     record, rows = case.records[0], case.finding.rows
     swept = "".join(f", {key} = {value}" for key, value in record["sweep"].items())
     yield f"{record['learner']}{swept}: {_headline(case)}"
@@ -87,5 +87,5 @@ def _cut(lines: list[str]) -> list[str]:
     return lines if len(lines) <= _MOST_ROWS + 1 else [*lines[:7], "    ...", *lines[-6:]]
 
 
-def _replay(results: Results, name: str) -> str:
+def _replay(results: RunData, name: str) -> str:
     return f"  Replay it: {shlex.join(['olsim', 'play', f'{results.folder}/{name}'])}"

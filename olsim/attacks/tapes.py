@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
-from olsim.roles.adversaries import (
+from olsim.core.adversaries import (
     Adversary,
     ClassificationAdversary,
     ConvexAdversary,

@@ -8,9 +8,9 @@ from olsim.authoring.findings import Finding
 from olsim.authoring.scripts import PATTERNS
 from olsim.authoring.transcripts import FEWEST_DRAWS, dependence
 from olsim.authoring.trial import Bout, Played, Trial
+from olsim.core.sparse import SparseRow
 from olsim.engine.means import repeats_needed
 from olsim.engine.verdicts import Claim, judge_means
-from olsim.roles.sparse import SparseRow
 
 _REPEATS = 30
 _MOST_REPEATS, _MOST_ROUNDS = 2000, 200_000
@@ -18,7 +18,7 @@ _SIDES = {"learner": "guarantees", "adversary": "lower_bounds"}
 
 
 def guarantees(trial: Trial) -> Finding:
-    if trial.cls.guarantees.__module__.startswith("olsim.roles"):
+    if trial.cls.guarantees.__module__.startswith("olsim.core"):
         return Finding("skipped", "It states none.")
     matches = [*trial.ordinary_matches, *trial.chief_matches, *trial.rival_matches]
     for match in filter(trial.at_fault, matches):
@@ -37,7 +37,7 @@ def guarantees(trial: Trial) -> Finding:
     if doubts:
         match, claim = min(doubts, key=lambda doubt: doubt[1]["p_value"])
         more = min(2 * repeats_needed(claim["p_value"], _REPEATS), _MOST_REPEATS)
-        more = min(more, _MOST_ROUNDS // match.bout.pairing.game.rounds)
+        more = min(more, _MOST_ROUNDS // match.bout.spec.game.rounds)
         claims = _over(match, side, range(_REPEATS + 1, _REPEATS + 1 + int(more)))
         if refuted := _refuted(match, claims):
             return refuted
@@ -84,7 +84,7 @@ def _tally(claims: list[Claim]) -> Finding:
 
 
 def behaviour(trial: Trial) -> Finding:
-    declared = trial.ordinary[0].pairing.adversary.plugin.behaviour
+    declared = trial.ordinary[0].spec.adversary.plugin.behaviour
     if declared == "adaptive":
         return Finding("skipped", "It declares itself adaptive, which promises nothing.")
     if declared not in ("oblivious", "iid"):
@@ -129,7 +129,7 @@ def _moves(calls: list[meddling.Call]) -> np.ndarray:
 
 
 def _reaction(watched: list[tuple[Played, list[meddling.Call]]]) -> tuple[Played, str] | None:
-    game = watched[0][0].bout.pairing.game
+    game = watched[0][0].bout.spec.game
     if game.kind == "guessing":
         # Marks depend on the guess by the rules. What is fixed in advance is the secret.
         secrets = game.candidates()

@@ -7,8 +7,8 @@ from olsim.authoring.findings import Finding
 from olsim.authoring.transcripts import ROUNDING, parting
 from olsim.authoring.trial import Played, Trial
 from olsim.compiler.refusals import Disagreement
-from olsim.engine import blame
-from olsim.engine.driver import disagreement
+from olsim.engine import diagnostics
+from olsim.engine.runner import disagreement
 
 
 def failed(match: Played, problem: str | None, mend: str) -> Finding:
@@ -75,7 +75,7 @@ def seed(trial: Trial) -> Finding:
 
 def restart(trial: Trial) -> Finding:
     def again(match: Played) -> Played:
-        used = getattr(Played(match.bout, repeat=2).driver.referee, trial.role)
+        used = getattr(Played(match.bout, repeat=2).runner.referee, trial.role)
         return Played(meddling.second_hand(match.bout, trial.role, used))
 
     return _unchanged(
@@ -98,7 +98,7 @@ def predict(trial: Trial) -> Finding:
 
 
 def sparse(trial: Trial) -> Finding:
-    if not trial.ordinary_matches[0].driver.referee.learner.sparse:
+    if not trial.ordinary_matches[0].runner.referee.learner.sparse:
         return Finding("skipped", "It does not declare sparse = True, so it is given arrays.")
     return _unchanged(
         ((match, Played(meddling.sparsened(match.bout))) for match in trial.ordinary_matches),
@@ -130,25 +130,25 @@ def extremes(trial: Trial) -> Finding:
 
 def compiles(trial: Trial) -> Finding:
     for match in trial.compiled_matches:
-        if isinstance(match.driver.refusal, Disagreement):
+        if isinstance(match.runner.fallback_reason, Disagreement):
             continue
-        if match.driver.refusal:
+        if match.runner.fallback_reason:
             return failed(
                 match,
-                blame.fallback(match.driver.refusal, match.seating),
+                diagnostics.fallback(match.runner.fallback_reason, match.factory),
                 "Rewrite that line with numbers and NumPy arrays, or move it to start(); see "
                 "docs/what-compiles.md. If it has to run in Python, say why in the class: "
                 'check_skips = {"compiles": "the reason"}.',
             )
-        if not match.driver.compiled:
+        if not match.runner.compiled:
             return Finding("skipped", "This game is never compiled.")
     return Finding("passed", "Its rounds run as machine code.")
 
 
 def agrees(trial: Trial) -> Finding:
     for match in trial.compiled_matches:
-        refusal = match.driver.refusal
-        if refusal is None and (blocker := disagreement(match.seating, match.driver.rounds)):
+        refusal = match.runner.fallback_reason
+        if refusal is None and (blocker := disagreement(match.factory, match.runner.rounds)):
             refusal = Disagreement(blocker)
         if isinstance(refusal, Disagreement):
             return failed(
@@ -157,5 +157,5 @@ def agrees(trial: Trial) -> Finding:
                 "Python's result is the right one, and `--no-compile` gives it. Find the line "
                 "that sets that attribute, and write it another way; see docs/what-compiles.md.",
             )
-    rounds = counted(sum(bout.pairing.game.rounds for bout in trial.chief), "round")
+    rounds = counted(sum(bout.spec.game.rounds for bout in trial.chief), "round")
     return Finding("passed", f"Its whole state is the same compiled and in Python, over {rounds}.")

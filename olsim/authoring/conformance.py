@@ -9,11 +9,11 @@ from typing import Any
 from olsim.authoring import claims, conduct, speed
 from olsim.authoring.findings import Finding, PluginReport, Report
 from olsim.authoring.trial import Trial
+from olsim.core.adversaries import Adversary
+from olsim.core.learners import Learner
+from olsim.core.parameters import parameters_of
 from olsim.errors import InputError, suggestion
 from olsim.registry.catalogue import Catalogue
-from olsim.roles.adversaries import Adversary
-from olsim.roles.learners import Learner
-from olsim.roles.parameters import parameters_of
 from olsim.scenario.document import TypedText
 
 CHECKS: dict[str, Callable[[Trial], Finding]] = {

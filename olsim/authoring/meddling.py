@@ -10,7 +10,7 @@ import numpy as np
 
 from olsim.authoring.scripts import HUGE, sparse_row
 from olsim.authoring.trial import Bout
-from olsim.roles.copies import plugins_within
+from olsim.core.copies import plugins_within
 
 Call = tuple[str, tuple[Any, ...], Any]  # A method's name, its arguments and its answer.
 _METHODS = {"learner": ("predict", "update"), "adversary": ("show", "respond")}
@@ -18,7 +18,7 @@ _METHODS = {"learner": ("predict", "update"), "adversary": ("show", "respond")}
 
 def _wrapped(bout: Bout, role: str, names: tuple[str, ...], around: Callable[..., Any]) -> Bout:
     """Each call of these methods becomes `around(method, player, *arguments)`."""
-    plugin = copy.copy(getattr(bout.pairing, role).plugin)
+    plugin = copy.copy(getattr(bout.spec, role).plugin)
     cls = type(plugin)
 
     def wrapper(method: Any) -> Callable[..., Any]:
@@ -49,7 +49,7 @@ def second_hand(bout: Bout, role: str, used: Any) -> Bout:
 
 def questioned(bout: Bout) -> Bout:
     """Before each prediction, the learner is asked for two more, one about another input."""
-    game = bout.pairing.game
+    game = bout.spec.game
 
     def other(x: Any) -> Any:
         return HUGE * x if isinstance(x, np.ndarray) else (x + 1) % game.points
@@ -81,5 +81,5 @@ def watched(bout: Bout, role: str, calls: list[Call], written: list[str]) -> Bou
 def sparsened(bout: Bout) -> Bout:
     """The scripted adversary gives the same rows, as `SparseRow`s."""
     bout = _wrapped(bout, "adversary", ("row",), lambda row, player, t: sparse_row(row(player, t)))
-    supply = dataclasses.replace(bout.pairing.supply, sparse=True)
-    return dataclasses.replace(bout, pairing=dataclasses.replace(bout.pairing, supply=supply))
+    supply = dataclasses.replace(bout.spec.supply, sparse=True)
+    return dataclasses.replace(bout, spec=dataclasses.replace(bout.spec, supply=supply))

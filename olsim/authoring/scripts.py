@@ -8,19 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from olsim.errors import InputError
-from olsim.roles.adversaries import (
+from olsim.core.adversaries import (
     ClassificationAdversary,
     ConvexAdversary,
     ExpertsAdversary,
     Supply,
 )
-from olsim.roles.candidates import Candidates
-from olsim.roles.games import ClassificationGame, ConvexGame, ExpertsGame
-from olsim.roles.guessing import GuessingAdversary, GuessingGame, GuessingLearner
-from olsim.roles.learners import ClassificationLearner, ConvexLearner, ExpertsLearner, Feedback
-from olsim.roles.plugin import Plugin
-from olsim.roles.sparse import SparseRow
+from olsim.core.candidates import Candidates
+from olsim.core.games import ClassificationGame, ConvexGame, ExpertsGame
+from olsim.core.guessing import GuessingAdversary, GuessingGame, GuessingLearner
+from olsim.core.learners import ClassificationLearner, ConvexLearner, ExpertsLearner, Feedback
+from olsim.core.plugin import Plugin
+from olsim.core.sparse import SparseRow
+from olsim.errors import InputError
 
 PATTERNS = ("random", "bits", "ties", "zeros", "one-sided", "alternating", "huge")
 HUGE = 1e6

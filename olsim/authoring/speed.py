@@ -16,19 +16,19 @@ def measure(trial: Trial, *, compiled: bool) -> dict[str, Any] | None:
     # Once the word is found, the rounds of the guessing game are empty.
     guesses = chief.result.record["measures"].get("guesses")
     bout = trial.bout(chief.bout.table, trial.usual, int(guesses or _ROUNDS)) or chief.bout
-    driver = Match(bout.pairing, compiled=compiled).driver
+    runner = Match(bout.spec, compiled=compiled).runner
     try:
         with np.errstate(all="ignore"):
-            driver.start()
-            while driver.played < min(_WARMING, driver.rounds - 1):
-                driver.advance(driver.played + 1)
-            rounds, seconds = driver.played, driver.seconds
-            while driver.played < driver.rounds and driver.seconds - seconds < _SECONDS:
-                driver.advance(min(2 * driver.played + 1, driver.rounds))
+            runner.start()
+            while runner.played < min(_WARMING, runner.rounds - 1):
+                runner.advance(runner.played + 1)
+            rounds, seconds = runner.played, runner.seconds
+            while runner.played < runner.rounds and runner.seconds - seconds < _SECONDS:
+                runner.advance(min(2 * runner.played + 1, runner.rounds))
     except Exception:  # The checks report faults. This only times.
         return None
     return {
-        "rounds_per_second": (driver.played - rounds) / max(driver.seconds - seconds, 1e-9),
-        "mode": "compiled" if driver.compiled else "python",
+        "rounds_per_second": (runner.played - rounds) / max(runner.seconds - seconds, 1e-9),
+        "mode": "compiled" if runner.compiled else "python",
         "match": bout.words,
     }

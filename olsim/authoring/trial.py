@@ -12,15 +12,15 @@ from typing import Any, cast
 from olsim.authoring import arenas
 from olsim.authoring.arenas import Table
 from olsim.authoring.scripts import PATTERNS, scripted
+from olsim.core.plugin import Plugin
 from olsim.engine.match import Match
 from olsim.errors import InputError
-from olsim.games.fouls import Foul
+from olsim.games.fouls import InvalidMove
 from olsim.registry.catalogue import Catalogue
-from olsim.roles.plugin import Plugin
-from olsim.scenario import Document, Entry, Pairing, Setting, pair
+from olsim.scenario import Document, MatchSpec, PlayerSpec, SweepPoint, pair
 from olsim.scenario.builder import Builder
 from olsim.scenario.keys import kind_in
-from olsim.scenario.setting import rules_from
+from olsim.scenario.sweep_point import rules_from
 
 # A short match has the first of these lengths that both players accept.
 SHORT, LONG = (60, 20), 1000
@@ -30,17 +30,17 @@ SHORT, LONG = (60, 20), 1000
 class Bout:
     """A pairing of the plugin, and the words that say which."""
 
-    pairing: Pairing
+    spec: MatchSpec
     table: Table
     words: str
 
     @property
     def on_prices(self) -> bool:
-        return self.pairing.game.kind == "convex" and self.pairing.game.loss.takes_relatives
+        return self.spec.game.kind == "convex" and self.spec.game.loss.takes_relatives
 
     def with_player(self, role: str, plugin: Any) -> "Bout":
-        changes: dict[str, Any] = {role: Entry(self.pairing.names[role], plugin)}
-        return dataclasses.replace(self, pairing=dataclasses.replace(self.pairing, **changes))
+        changes: dict[str, Any] = {role: PlayerSpec(self.spec.names[role], plugin)}
+        return dataclasses.replace(self, spec=dataclasses.replace(self.spec, **changes))
 
 
 class Played(Match):
@@ -49,7 +49,7 @@ class Played(Match):
     raised: Exception | None = None
 
     def __init__(self, bout: Bout, repeat: int = 1, *, compiled: bool = False) -> None:
-        super().__init__(bout.pairing, repeat, compiled=compiled)
+        super().__init__(bout.spec, repeat, compiled=compiled)
         self.bout = bout
         self.result = self.play()
         self.error: str | None = self.result.record["error"]
@@ -100,20 +100,20 @@ class Trial:
         if game not in self._rules:
             self._rules[game] = rules_from(table, self._builder(self.cls))
         rules = self._rules[game]
-        spec = self.parameters | {"kind": self.subject}
+        keys = self.parameters | {"kind": self.subject}
         players = {
-            self.role: Entry(self.name, self._builder(self.cls, rules).build(self.role, spec))
+            self.role: PlayerSpec(self.name, self._builder(self.cls, rules).build(self.role, keys))
         }
         if isinstance(opponent, str):
-            other = Entry(f"{opponent} script", scripted(self.other_role, rules, opponent))
+            other = PlayerSpec(f"{opponent} script", scripted(self.other_role, rules, opponent))
         else:
-            spec = example_of(opponent) | {"kind": opponent}
-            spec.pop("game", None)
-            other = Entry(
-                kind_in(spec), self._builder(opponent, rules).build(self.other_role, spec)
+            keys = example_of(opponent) | {"kind": opponent}
+            keys.pop("game", None)
+            other = PlayerSpec(
+                kind_in(keys), self._builder(opponent, rules).build(self.other_role, keys)
             )
         players[self.other_role] = other
-        setting = Setting(
+        sweep_point = SweepPoint(
             rules=rules,
             learners=[players["learner"]],
             adversaries=[],
@@ -123,13 +123,13 @@ class Trial:
             record="all" if rounds <= LONG else LONG,
         )
         try:
-            (pairing,) = pair(setting, players["adversary"])
+            (spec,) = pair(sweep_point, players["adversary"])
         except InputError as error:
             if error.key != ("rounds",):
                 raise
-            (pairing,) = pair(dataclasses.replace(setting, rounds=None), players["adversary"])
-        length = f"{pairing.game.rounds:,} round{'s' * (pairing.game.rounds != 1)}"
-        return Bout(pairing, table, f"against '{other.name}' for {length} of the game {game}")
+            (spec,) = pair(dataclasses.replace(sweep_point, rounds=None), players["adversary"])
+        length = f"{spec.game.rounds:,} round{'s' * (spec.game.rounds != 1)}"
+        return Bout(spec, table, f"against '{other.name}' for {length} of the game {game}")
 
     @functools.cached_property
     def usual(self) -> str:
@@ -158,7 +158,7 @@ class Trial:
         """A long match for each shape of round: with features shown first, or without."""
         first: dict[type, Bout] = {}
         for bout in self.ordinary:
-            first.setdefault(type(bout.pairing.adversary.plugin), bout)
+            first.setdefault(type(bout.spec.adversary.plugin), bout)
         return [self.bout(bout.table, self.usual, LONG) or bout for bout in first.values()]
 
     @functools.cached_property
@@ -196,7 +196,7 @@ class Trial:
         bouts = (self.bout(bout.table, rival) for bout in self.ordinary for rival in rivals)
         matches = [Played(bout) for bout in bouts if bout]
         # A rival's vectors need not be prices, and then any portfolio may be ruined.
-        return [m for m in matches if not (m.bout.on_prices and isinstance(m.raised, Foul))]
+        return [m for m in matches if not (m.bout.on_prices and isinstance(m.raised, InvalidMove))]
 
     def at_fault(self, match: Played) -> bool:
         """Whether a match failed, and neither by the opponent's doing nor on purpose."""

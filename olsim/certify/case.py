@@ -15,7 +15,7 @@ from olsim.certify.problem import Problem
 from olsim.certify.replayed import Replayed
 from olsim.certify.samples import Sample
 from olsim.certify.trajectory import Trajectory, trajectory_of
-from olsim.roles.copies import identity, stream
+from olsim.core.copies import identity, stream
 
 T = TypeVar("T")
 
@@ -57,7 +57,7 @@ class Case:
 
     @property
     def learner(self) -> str:
-        return f"'{self.problem.pairing.learner.name}'"
+        return f"'{self.problem.spec.learner.name}'"
 
     @property
     def _inputs(self) -> dict[str, Any]:
@@ -87,7 +87,7 @@ class Case:
 
     def duplicates(self, size: int) -> Duplicates | None:
         """Among the first rows of a file. A generator declares that its rows are independent."""
-        if self.problem.pairing.supply.dataset is None:
+        if self.problem.spec.supply.dataset is None:
             return None
         test = None if self.test is None else self.test.hashes
         declared, chance = self.problem.options.duplicates, self.sample.chance_of_a_match
@@ -104,9 +104,9 @@ class Case:
 
     def rng(self, purpose: str) -> np.random.Generator:
         """A stream that is independent of the rows, and of every other purpose."""
-        pairing = self.problem.pairing
-        owner = f"certify {purpose} against {identity(pairing.adversary.plugin)}"
-        return stream(pairing.setting.seed, self.record["repeat"], owner)
+        spec = self.problem.spec
+        owner = f"certify {purpose} against {identity(spec.adversary.plugin)}"
+        return stream(spec.sweep_point.seed, self.record["repeat"], owner)
 
     def linear(
         self, description: str, weights: np.ndarray, chances: Any = (1.0,), sigma: float = 0.0
@@ -124,7 +124,7 @@ class Case:
         return Replayed(
             description=description,
             **self._inputs,
-            pairing=self.problem.untuned,
+            spec=self.problem.untuned,
             recipe=self.recipe | {"pairing": self.record["pairing"], "tallies": tallies},
             repeat=self.record["repeat"],
             rounds=rounds,

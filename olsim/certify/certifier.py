@@ -27,10 +27,10 @@ from olsim.certify.trajectory import refuse_tuning
 from olsim.data.account import Account
 from olsim.data.dataset import headings_of
 from olsim.errors import InputError
-from olsim.results.folder import RunFolder
-from olsim.results.view import Results, batch_of, hide_paths
-from olsim.scenario import Pairing, Scenario
+from olsim.scenario import MatchSpec, Scenario
 from olsim.scenario.builder import described, under
+from olsim.storage.folder import RunFolder
+from olsim.storage.run import RunData, batch_of, hide_paths
 
 Notice = Callable[[str], None]
 _PACKAGED = ("sklearn:", "openml:")
@@ -56,23 +56,23 @@ class Certifier:
         self._warnings: list[str] = []
         self.accounts: list[Account] = []
         first_plans: dict[Any, _Plan] = {}
-        for number, pairing in enumerate(scenario.pairings, start=1):
-            if pairing.setting.certify is not None:
-                with scenario.document.locating(pairing.setting.swept):
-                    plan = self._plan(pairing, first_plans.get(pairing.adversary))
+        for number, spec in enumerate(scenario.specs, start=1):
+            if spec.sweep_point.certify is not None:
+                with scenario.document.locating(spec.sweep_point.swept):
+                    plan = self._plan(spec, first_plans.get(spec.adversary))
                 self._plans[number] = plan
-                first_plans.setdefault(pairing.adversary, plan)
+                first_plans.setdefault(spec.adversary, plan)
         self._count = sum(
-            len(plan.tasks) * len(plan.problem.sizes) * plan.problem.pairing.setting.repeats
+            len(plan.tasks) * len(plan.problem.sizes) * plan.problem.spec.sweep_point.repeats
             for plan in self._plans.values()
         )
         self._check_promise()
         self._arrays = self._arrays_on(device)
 
-    def _plan(self, pairing: Pairing, sibling: _Plan | None) -> _Plan:
+    def _plan(self, spec: MatchSpec, sibling: _Plan | None) -> _Plan:
         with under("certify"):
-            options = Options(pairing.setting.certify)
-        problem = Problem(pairing, options)
+            options = Options(spec.sweep_point.certify)
+        problem = Problem(spec, options)
         with under("certify"):
             # What needs only the rows is certified once, with the first learner that meets them.
             done = {task.label for task in sibling.tasks if not task.of_learner} if sibling else ()
@@ -88,7 +88,7 @@ class Certifier:
         if isinstance(source, str | os.PathLike) and not str(source).startswith(_PACKAGED):
             source = str(self.scenario.document.resolve(source))
         try:
-            sample, dataset = samples.held_out(problem.pairing, source)
+            sample, dataset = samples.held_out(problem.spec, source)
         except InputError as error:
             raise InputError(str(error), key=("certify", "test")) from None
         names = headings_of(dataset)
@@ -117,7 +117,7 @@ class Certifier:
 
     def _work(self, per_round: Callable[[Problem], float]) -> float:
         problems = (plan.problem for plan in self._plans.values())
-        return sum(p.game.rounds * p.pairing.setting.repeats * per_round(p) for p in problems)
+        return sum(p.game.rounds * p.spec.sweep_point.repeats * per_round(p) for p in problems)
 
     def _arrays_on(self, device: str) -> Arrays:
         needed = any(task.method.torch for plan in self._plans.values() for task in plan.tasks)
@@ -127,7 +127,7 @@ class Certifier:
         return PlainArrays()
 
     def run(
-        self, results: Results, folder: RunFolder | None, notice: Notice
+        self, results: RunData, folder: RunFolder | None, notice: Notice
     ) -> list[dict[str, Any]]:
         """The certificates as JSON, in the order of the matches. Saves their predictors."""
         if folder is not None:
@@ -146,7 +146,7 @@ class Certifier:
         return [certificate for _, certificate in certificates]
 
     def cases(
-        self, results: Results, notice: Notice
+        self, results: RunData, notice: Notice
     ) -> Iterator[tuple[tuple[int, Any], list[tuple[dict[str, Any], Predictor]]]]:
         """For each match: its number and its distribution, and its certificates with predictors."""
         for text in self._warnings:
@@ -155,9 +155,7 @@ class Certifier:
         for record in batch_of(results).records:
             plan = self._plans.get(record["pairing"])
             if plan is not None and plan.tasks and record["status"] == "done":
-                sharing_rows[plan.problem.pairing.adversary, record["repeat"]].append(
-                    (plan, record)
-                )
+                sharing_rows[plan.problem.spec.adversary, record["repeat"]].append((plan, record))
         descriptions = Descriptions([r for each in sharing_rows.values() for _, r in each])
         warned = set()
         needed = ("scenario", "folder", "folder_alias", "inputs")
@@ -195,7 +193,7 @@ class Certifier:
                     notice(text)
                 with np.errstate(all="ignore"), within_gpu_memory():
                     found = self._certify(case, plan, descriptions, notice)
-                yield (record["match"], _distribution(plan.problem.pairing)), found
+                yield (record["match"], _distribution(plan.problem.spec)), found
 
     def _certify(
         self, case: Case, plan: _Plan, descriptions: Descriptions, notice: Notice
@@ -237,18 +235,18 @@ def _round_cost(problem: Problem) -> float:
     width = samples.width_of(problem.game)
     if problem.shape != "classification":
         return 1 + width / 100
-    return 1 + (problem.game.hypotheses / 100 if weighs_hypotheses(problem.pairing) else width / 4)
+    return 1 + (problem.game.hypotheses / 100 if weighs_hypotheses(problem.spec) else width / 4)
 
 
 def _samples(plan: _Plan, repeat: int, compiled: bool) -> tuple[samples.Sample, Any]:
-    pairing, size = plan.problem.pairing, plan.problem.test_size
-    sample = samples.played_sample(pairing, repeat, compiled)
-    if plan.test is None and size and pairing.supply.rounds is None:
-        return sample, samples.fresh_sample(pairing, repeat, size, sample, compiled)
+    spec, size = plan.problem.spec, plan.problem.test_size
+    sample = samples.played_sample(spec, repeat, compiled)
+    if plan.test is None and size and spec.supply.rounds is None:
+        return sample, samples.fresh_sample(spec, repeat, size, sample, compiled)
     return sample, plan.test
 
 
-def _distribution(pairing: Pairing) -> str:
+def _distribution(spec: MatchSpec) -> str:
     """The same for matches whose risks can be compared."""
-    game = pairing.setting.rules.describe(pairing.game)
-    return repr((pairing.adversary.name, described(pairing.adversary.plugin), game))
+    game = spec.sweep_point.rules.describe(spec.game)
+    return repr((spec.adversary.name, described(spec.adversary.plugin), game))

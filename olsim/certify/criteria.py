@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from olsim.certify.arrays import Arrays
-from olsim.roles.games import ConvexGame, ExpertsGame
-from olsim.roles.losses import Loss
-from olsim.roles.plugin import kind_of
+from olsim.core.games import ConvexGame, ExpertsGame
+from olsim.core.losses import Loss
+from olsim.core.plugin import kind_of
 
 # More than the rounding error of a mean of losses in [0, 1].
 ROUNDING = 1e-12

@@ -147,7 +147,7 @@ def gibbs(case: Case, delta: float, prior: Prior) -> Iterator[Finding]:
 
 def online_to_pac(case: Case, delta: float) -> Iterator[Finding]:
     for size in case.problem.sizes:
-        if weighs_hypotheses(case.problem.pairing):
+        if weighs_hypotheses(case.problem.spec):
             posterior = learner_posterior(case, size)
         else:
             posterior = gibbs_posterior(case, size, "naive", delta)

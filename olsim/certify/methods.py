@@ -46,7 +46,7 @@ def _bounded(problem: Problem) -> str | None:
 
 
 def _weights(problem: Problem) -> str | None:
-    return None if weighs_hypotheses(problem.pairing) else "a learner of the experts game"
+    return None if weighs_hypotheses(problem.spec) else "a learner of the experts game"
 
 
 def _clipped(problem: Problem) -> str | None:
@@ -205,7 +205,7 @@ def tasks_for(problem: Problem) -> list[Task]:
         find = method.on_class if problem.finite and method.on_class else method.find
         of_learner = method.uses == "learner"
         if method.uses == "centre" and problem.finite:
-            of_learner = name == "online-to-pac" and weighs_hypotheses(problem.pairing)
+            of_learner = name == "online-to-pac" and weighs_hypotheses(problem.spec)
         elif method.uses == "centre":
             of_learner = options.centre == "learner"
         priors: Any = dict.fromkeys(options.priors) if method.takes_prior else [None]

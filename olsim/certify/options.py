@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from olsim.certify.duplicates import Declaration
+from olsim.core.parameters import DataSource, checked_values
 from olsim.errors import InputError
-from olsim.roles.parameters import DataSource, checked_values
 
 Scale = Annotated[float, Field(ge=1e-20, le=1e20)]
 Count = Annotated[int, Field(gt=0, le=10**15)]

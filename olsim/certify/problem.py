@@ -12,13 +12,13 @@ import numpy as np
 from olsim.certify import criteria
 from olsim.certify.kernels import norms_of
 from olsim.certify.options import Options
+from olsim.core.copies import fresh, plugins_within
+from olsim.core.games import ClassificationGame, ConvexGame, ExpertsGame
+from olsim.core.parameters import DataSource, parameters_of
+from olsim.core.plugin import kind_of
 from olsim.data.dataset import headings_of
 from olsim.errors import BEFOREHAND, InputError
-from olsim.roles.copies import fresh, plugins_within
-from olsim.roles.games import ClassificationGame, ConvexGame, ExpertsGame
-from olsim.roles.parameters import DataSource, parameters_of
-from olsim.roles.plugin import kind_of
-from olsim.scenario import Pairing
+from olsim.scenario import MatchSpec
 
 # What a learner is told of a limit that nobody declared, if it will not start without one.
 _STAND_IN = 2.0**40
@@ -32,14 +32,14 @@ class Problem:
     own convex loss, or `clipped`. `untuned` is the pairing with nothing read off the rows.
     """
 
-    def __init__(self, pairing: Pairing, options: Options) -> None:
-        self.pairing, self.options, self.game = pairing, options, pairing.game
+    def __init__(self, spec: MatchSpec, options: Options) -> None:
+        self.spec, self.options, self.game = spec, options, spec.game
         self.assumptions = [
-            _source_of_rows(pairing),
+            _source_of_rows(spec),
             "The game, the learner and every setting were chosen without looking at these rows.",
         ]
-        _refuse_other_games(pairing)
-        _refuse_a_preview(pairing)
+        _refuse_other_games(spec)
+        _refuse_a_preview(spec)
         self.sizes = sorted(set(options.sizes or [self.game.rounds]))
         if self.sizes[-1] > self.game.rounds:
             raise InputError(
@@ -50,7 +50,7 @@ class Problem:
         # As many as were played, so that the test's noise is not far above the bound's slack.
         usual = min(max(self.game.rounds, 10_000), 1_000_000)
         self.test_size = usual if options.test_size is None else options.test_size
-        self.untuned, self.feature_norm = pairing, math.inf
+        self.untuned, self.feature_norm = spec, math.inf
         self.clipped: criteria.Criterion | None = None
         self.bounded: criteria.Criterion | None
         if self.game.kind == "convex":
@@ -68,19 +68,19 @@ class Problem:
     @property
     def intercept(self) -> bool:
         """Whether the rows' last feature is a 1 that the adversary added to its file's."""
-        added = getattr(self.pairing.adversary.plugin, "intercept", False) is True
-        return added and self.pairing.supply.dataset is not None
+        added = getattr(self.spec.adversary.plugin, "intercept", False) is True
+        return added and self.spec.supply.dataset is not None
 
     @property
     def columns(self) -> tuple[str, ...]:
         """The names that the file gives its features."""
-        dataset = self.pairing.supply.dataset
+        dataset = self.spec.supply.dataset
         names = () if dataset is None else headings_of(dataset)
         return names[:-1] if self.intercept else names
 
     def suspicions(self) -> Iterator[str]:
         """Warnings of limits that look copied from the file: odd numbers that few rows attain."""
-        dataset, limits = self.pairing.supply.dataset, []
+        dataset, limits = self.spec.supply.dataset, []
         if dataset is not None and self.shape == "experts":
             low, high = self.game.range
             limits = [("range", -low, -dataset.features), ("range", high, dataset.features)]
@@ -117,8 +117,8 @@ class Problem:
         self.criterion = criterion
         if self.clipped is None and self.shape == "real" and self.bounded is not None:
             self.clipped = criteria.clipped_loss(game.loss, self.bounded.high)
-        if self.pairing.supply.dataset is not None:
-            self.untuned = _untuned(self.pairing, self.feature_norm, target_bound)
+        if self.spec.supply.dataset is not None:
+            self.untuned = _untuned(self.spec, self.feature_norm, target_bound)
 
     def why_unbounded(self, target_bound: float = 1.0) -> str:
         unknown = {
@@ -137,8 +137,8 @@ class Problem:
 
     def _limit(self, key: str) -> float:
         """A limit on the rows that was not read off them: the user's, or a generator's promise."""
-        declared, dataset = getattr(self.options, key), self.pairing.supply.dataset
-        found, name = getattr(self.game, key), self.pairing.adversary.name
+        declared, dataset = getattr(self.options, key), self.spec.supply.dataset
+        found, name = getattr(self.game, key), self.spec.adversary.name
         if declared is None:
             return found * criteria.NORM_SLACK if dataset is None else math.inf
         if found > declared * criteria.NORM_SLACK:
@@ -156,9 +156,9 @@ class Problem:
         return float(declared * criteria.NORM_SLACK)
 
 
-def _source_of_rows(pairing: Pairing) -> str:
+def _source_of_rows(spec: MatchSpec) -> str:
     """The assumption on which every certificate rests; or a refusal, if it is plainly false."""
-    entry = pairing.adversary
+    entry = spec.adversary
     plugin, name = entry.plugin, entry.name
     if plugin.behaviour not in ("iid", "oblivious"):
         raise InputError(
@@ -166,13 +166,13 @@ def _source_of_rows(pairing: Pairing) -> str:
             "risk to certify. Use an i.i.d. generator or shuffled rows, or remove [certify].",
             key=entry.key,
         )
-    if pairing.supply.dataset is not None and getattr(plugin, "scale", False):
+    if spec.supply.dataset is not None and getattr(plugin, "scale", False):
         raise InputError(
             f"With 'scale', each row that '{name}' plays depends on those before it, so they are "
             "not i.i.d. Remove 'scale', and scale the file by numbers that do not come from it.",
             key=(*entry.key, "scale"),
         )
-    dataset, listed = pairing.supply.dataset, getattr(plugin, "one_hot", None)
+    dataset, listed = spec.supply.dataset, getattr(plugin, "one_hot", None)
     if dataset and dataset.categories and not (isinstance(listed, dict) and all(listed.values())):
         raise InputError(
             "The features of 'one_hot' are read off the rows, which voids a certificate. List the "
@@ -201,31 +201,31 @@ def _source_of_rows(pairing: Pairing) -> str:
     )
 
 
-def _refuse_other_games(pairing: Pairing) -> None:
-    game = pairing.game
+def _refuse_other_games(spec: MatchSpec) -> None:
+    game = spec.game
     if not isinstance(game, ExpertsGame | ClassificationGame | ConvexGame):
         raise InputError(
             "Certificates are for the experts and convex games, and for classification with a "
             "finite class. Choose one of those, or remove [certify].",
             key="game",
         )
-    if pairing.supply.sleeping:
+    if spec.supply.sleeping:
         raise InputError(
             "An expert that sleeps has no loss on some rows, and so no risk. Fill in the missing "
             "cells with a number fixed beforehand, or leave out their columns.",
-            key=pairing.adversary.key,
+            key=spec.adversary.key,
         )
 
 
-def _refuse_a_preview(pairing: Pairing) -> None:
+def _refuse_a_preview(spec: MatchSpec) -> None:
     """Refuses a learner or a class that is itself made from the file that is replayed."""
-    played = _sources(pairing.adversary.plugin)
-    holders = (pairing.learner.key, pairing.learner.plugin), (("game",), pairing.setting.rules)
+    played = _sources(spec.adversary.plugin)
+    holders = (spec.learner.key, spec.learner.plugin), (("game",), spec.sweep_point.rules)
     for key, plugin in holders:
         if any(_same(mine, theirs) for mine in _sources(plugin) for theirs in played):
             raise InputError(
                 f"The {key[0] if key else 'learner'} reads the file that "
-                f"'{pairing.adversary.name}' plays, so it starts from a prior that saw the bound's "
+                f"'{spec.adversary.name}' plays, so it starts from a prior that saw the bound's "
                 "data. Give it other rows.",
                 key=key,
             )
@@ -248,19 +248,19 @@ def _same(one: Any, other: Any) -> bool:
     return filecmp.cmp(one, other, shallow=False) if files else one == other
 
 
-def _untuned(pairing: Pairing, feature_norm: float, target_bound: float) -> Pairing:
+def _untuned(spec: MatchSpec, feature_norm: float, target_bound: float) -> MatchSpec:
     def within(most: float) -> Any:
         # A whole new game, as its domain and its loss are told the limits too.
         supply = dataclasses.replace(
-            pairing.supply,
+            spec.supply,
             feature_norm=min(feature_norm, most),
             target_bound=min(target_bound, most),
         )
-        return pairing.setting.rules.game(pairing.game.rounds, supply, pairing.adversary.plugin)
+        return spec.sweep_point.rules.game(spec.game.rounds, supply, spec.adversary.plugin)
 
     try:
         game = within(math.inf)
-        fresh(pairing.learner.plugin, seed=0, repeat=1).start(game)
+        fresh(spec.learner.plugin, seed=0, repeat=1).start(game)
     except Exception:
         game = within(_STAND_IN)
-    return dataclasses.replace(pairing, game=game)
+    return dataclasses.replace(spec, game=game)

@@ -8,8 +8,8 @@ from typing import Any
 
 from olsim.errors import InputError
 from olsim.paths import base_name, expanded, is_aliased, texts_in, with_texts
-from olsim.results.manifest import PENDING
 from olsim.scenario import Document
+from olsim.storage.manifest import PENDING
 
 Input = Mapping[str, str]
 
@@ -17,7 +17,7 @@ Input = Mapping[str, str]
 def located(info: Mapping[str, Any], run: Path) -> Document:
     """The scenario of the run in `run`. Its files are checked, so that no changed plugin runs."""
     project = info["folder"]
-    document = Document(with_texts(info["scenario"], lambda text: _setting(text, project)))
+    document = Document(with_texts(info["scenario"], lambda text: _sweep_point(text, project)))
     inputs = [entry | {"source": _source(entry["source"], project)} for entry in info["inputs"]]
     names = {entry["source"] for entry in inputs}.union(texts_in(document.data))
     fixed = {name for name in names if os.path.isabs(name) or name.startswith("~/")}
@@ -40,7 +40,7 @@ def located(info: Mapping[str, Any], run: Path) -> Document:
     return document
 
 
-def _setting(text: str, project: str) -> str:
+def _sweep_point(text: str, project: str) -> str:
     return text if os.path.exists(text) else _source(text, project, outside_too=False)
 
 

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from olsim.certify.samples import width_of
-from olsim.compiler.boundary import number, vector
-from olsim.engine.driver import Driver
-from olsim.engine.seating import Seating
+from olsim.core.boundary import number, vector
+from olsim.engine.factory import MatchFactory
+from olsim.engine.runner import Runner
 from olsim.games.reductions import ExpertsAsClassifier
 from olsim.games.referee import Referee
-from olsim.scenario import Pairing
+from olsim.scenario import MatchSpec
 
 _BUFFER_CELLS, _LONGEST_BUFFER = 2**21, 2**16
 
@@ -88,59 +88,59 @@ class _ChanceRecorder(_Recorder):
         return self.learner.update(x, y)
 
 
-def weighs_hypotheses(pairing: Pairing) -> bool:
+def weighs_hypotheses(spec: MatchSpec) -> bool:
     """Whether the learner's iterates are weights on a finite class or on experts."""
-    return pairing.game.kind == "experts" or isinstance(pairing.learner.plugin, ExpertsAsClassifier)
+    return spec.game.kind == "experts" or isinstance(spec.learner.plugin, ExpertsAsClassifier)
 
 
-def quiet(pairing: Pairing) -> Pairing:
+def quiet(spec: MatchSpec) -> MatchSpec:
     """The same matches, keeping nothing for a comparator or a long curve."""
-    rules: Any = copy.copy(pairing.setting.rules)
+    rules: Any = copy.copy(spec.sweep_point.rules)
     rules.comparator = "none"
     rules.outline()
-    setting = dataclasses.replace(pairing.setting, rules=rules, record=1000)
-    return dataclasses.replace(pairing, setting=setting)
+    sweep_point = dataclasses.replace(spec.sweep_point, rules=rules, record=1000)
+    return dataclasses.replace(spec, sweep_point=sweep_point)
 
 
-class Replay(Seating):
+class Replay(MatchFactory):
     """The recorder goes on once the players are started, so their streams are those of the run."""
 
-    def __init__(self, pairing: Pairing, repeat: int, *, blind: bool, compiled: bool) -> None:
-        super().__init__(quiet(pairing), repeat)
-        game, self.blind = pairing.game, blind
-        self.on_class = game.kind == "classification" and weighs_hypotheses(pairing)
+    def __init__(self, spec: MatchSpec, repeat: int, *, blind: bool, compiled: bool) -> None:
+        super().__init__(quiet(spec), repeat)
+        game, self.blind = spec.game, blind
+        self.on_class = game.kind == "classification" and weighs_hypotheses(spec)
         self.width = game.hypotheses if self.on_class else width_of(game)
         self.length = max(1, min(_BUFFER_CELLS // self.width, _LONGEST_BUFFER, game.rounds))
-        self.driver = Driver(self, compiled=compiled, announce=lambda: None)
-        self.driver.start()
+        self.runner = Runner(self, compiled=compiled, announce=lambda: None)
+        self.runner.start()
 
-    def seat(self) -> Referee:
-        referee = super().seat()
+    def new_loop(self) -> Referee:
+        referee = super().new_loop()
         holder: Any = referee.learner if self.on_class else referee
         kind: Any = _BlindPointRecorder if self.blind else _PointRecorder
-        if weighs_hypotheses(self.pairing):
+        if weighs_hypotheses(self.spec):
             kind = _WeightsRecorder
-        elif self.pairing.game.kind == "classification":
+        elif self.spec.game.kind == "classification":
             kind = _ChanceRecorder
         self.recorder = holder.learner = kind(holder.learner, self.length, self.width, self.blind)
         return referee
 
     def advance(self, last: int) -> None:
-        while self.driver.played < last:
-            self.driver.advance(min(last, self.driver.played + self.length))
+        while self.runner.played < last:
+            self.runner.advance(min(last, self.runner.played + self.length))
 
     def next_iterate(self) -> np.ndarray | None:
         """What the learner would play after the last round, if it can say."""
-        _ = self.driver.referee
+        _ = self.runner.referee
         recorder = self.recorder
         if isinstance(recorder, _ChanceRecorder):
             return None
         try:
-            recorder.predict(*[] if weighs_hypotheses(self.pairing) else [recorder.blank])
+            recorder.predict(*[] if weighs_hypotheses(self.spec) else [recorder.blank])
         except Exception:  # A learner that knows its horizon owes no move beyond it.
             return None
         iterate = recorder.iterates[recorder.place].copy()
         valid = np.isfinite(iterate).all() and (
-            iterate.min() >= 0 or not weighs_hypotheses(self.pairing)
+            iterate.min() >= 0 or not weighs_hypotheses(self.spec)
         )
         return iterate if valid else None

@@ -11,7 +11,7 @@ from olsim.certify.predictor import Predictor
 from olsim.certify.replay import Replay
 from olsim.certify.trajectory import agree
 from olsim.errors import InputError
-from olsim.scenario import Pairing
+from olsim.scenario import MatchSpec
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -22,7 +22,7 @@ class Replayed(Predictor):
     It also has the match's `tallies`.
     """
 
-    pairing: Pairing
+    spec: MatchSpec
     recipe: dict[str, Any]
     repeat: int
     rounds: range
@@ -44,23 +44,23 @@ class Replayed(Predictor):
 
     def check(self) -> None:
         """Refuses a match that goes otherwise now, as when an installed learner has changed."""
-        replay = Replay(self.pairing, self.repeat, blind=self.blind, compiled=self.compiled)
-        replay.advance(self.pairing.game.rounds)
-        if not agree(replay.driver.referee.tallies(), self.recipe["tallies"]):
+        replay = Replay(self.spec, self.repeat, blind=self.blind, compiled=self.compiled)
+        replay.advance(self.spec.game.rounds)
+        if not agree(replay.runner.referee.tallies(), self.recipe["tallies"]):
             raise InputError(
-                f"'{self.pairing.learner.name}' no longer repeats the match that was certified, so "
+                f"'{self.spec.learner.name}' no longer repeats the match that was certified, so "
                 "this is another predictor. Install the versions in the run's run.json, or certify "
                 "the scenario again."
             )
 
     def _iterates(self, rounds: np.ndarray) -> Iterator[Callable[[Any], float]]:
-        replay = Replay(self.pairing, self.repeat, blind=self.blind, compiled=self.compiled)
-        game = self.pairing.game
+        replay = Replay(self.spec, self.repeat, blind=self.blind, compiled=self.compiled)
+        game = self.spec.game
         shared = (game, getattr(game, "table", None))
 
         def ask(row: Any) -> float:
             # A copy answers, so that no question changes the learner or uses up its draws.
-            _ = replay.driver.referee
+            _ = replay.runner.referee
             learner = copy.deepcopy(replay.recorder.learner, {id(part): part for part in shared})
             if self.shape == "classification":
                 return float(learner.predict(int(row.indices[0])))

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from olsim.certify.duplicates import CELLS_AT_ONCE, chance_of_a_match, row_hashes
-from olsim.compiler.boundary import index, number, row, vector
+from olsim.core.boundary import index, number, row, vector
+from olsim.core.copies import fresh, identity, stream
+from olsim.core.plugin import Plugin
 from olsim.errors import InputError
-from olsim.roles.copies import fresh, identity, stream
-from olsim.roles.plugin import Plugin
-from olsim.scenario import Pairing
+from olsim.scenario import MatchSpec
 
 MOST_HELD = 2**24  # numbers; a larger sample is drawn again for each pass
 Chunk = tuple[int, Any, np.ndarray]
@@ -153,40 +153,40 @@ def _drawn(started: Callable[[], Any], game: Any, size: int, compiled: bool) -> 
     return Sample.of(*sample.head(size)) if size * sample.row_cells <= MOST_HELD else sample
 
 
-def _started(pairing: Pairing, repeat: int) -> Any:
-    adversary = fresh(pairing.adversary.plugin, seed=pairing.setting.seed, repeat=repeat)
-    adversary.start(pairing.game)
+def _started(spec: MatchSpec, repeat: int) -> Any:
+    adversary = fresh(spec.adversary.plugin, seed=spec.sweep_point.seed, repeat=repeat)
+    adversary.start(spec.game)
     return adversary
 
 
-def played_sample(pairing: Pairing, repeat: int, compiled: bool) -> Sample:
+def played_sample(spec: MatchSpec, repeat: int, compiled: bool) -> Sample:
     """The rows that every learner met in this repeat, in their order."""
-    return _drawn(lambda: _started(pairing, repeat), pairing.game, pairing.game.rounds, compiled)
+    return _drawn(lambda: _started(spec, repeat), spec.game, spec.game.rounds, compiled)
 
 
 def fresh_sample(
-    pairing: Pairing, repeat: int, size: int, played: Sample, compiled: bool
+    spec: MatchSpec, repeat: int, size: int, played: Sample, compiled: bool
 ) -> Sample | None:
     """More rows from an i.i.d. generator; None if it only gives the rows that it played."""
 
     def started() -> Any:
         # The stream changes after `start`, which may have drawn the distribution itself.
-        adversary = _started(pairing, repeat)
-        other = stream(pairing.setting.seed, repeat, f"test of {identity(adversary)}")
+        adversary = _started(spec, repeat)
+        other = stream(spec.sweep_point.seed, repeat, f"test of {identity(adversary)}")
         adversary.rng.bit_generator.state = other.bit_generator.state
         return adversary
 
-    sample = _drawn(started, pairing.game, size, compiled)
+    sample = _drawn(started, spec.game, size, compiled)
     count = min(size, played.size, 1000)
     (rows, targets), (seen, seen_targets) = sample.head(count), played.head(count)
     same = rows.shape == seen.shape and not (rows != seen).sum() and (targets == seen_targets).all()
     return None if same else sample
 
 
-def held_out(pairing: Pairing, source: Any) -> tuple[Sample, Any]:
+def held_out(spec: MatchSpec, source: Any) -> tuple[Sample, Any]:
     """A test file and its dataset, read just as the adversary reads its own."""
-    training, name = pairing.supply.dataset, pairing.adversary.name
-    twin = fresh(pairing.adversary.plugin, seed=0, repeat=1)
+    training, name = spec.supply.dataset, spec.adversary.name
+    twin = fresh(spec.adversary.plugin, seed=0, repeat=1)
     if training is None or not hasattr(twin, "read"):
         raise InputError(
             f"'test' is a held-out file, but '{name}' replays no file to match it with. "
@@ -199,7 +199,7 @@ def held_out(pairing: Pairing, source: Any) -> tuple[Sample, Any]:
         twin.file, twin.distinct, twin.order = source, False, "file"
         if training.positive is not None:
             twin.positive = training.positive
-        dataset = twin.supply(pairing.game).dataset
+        dataset = twin.supply(spec.game).dataset
     rows, width = dataset.features, training.features.shape[1]
     if dataset.sha256 == training.sha256:
         raise InputError(f"'test' holds the very rows that '{name}' plays. Name other rows.")
@@ -213,6 +213,6 @@ def held_out(pairing: Pairing, source: Any) -> tuple[Sample, Any]:
     if dataset.names != training.names and sorted(dataset.names) == sorted(training.names):
         rows = rows[:, [dataset.names.index(column) for column in training.names]]
     targets = np.zeros(rows.shape[0]) if dataset.targets is None else dataset.targets
-    if pairing.game.kind == "classification":
-        rows, targets = one_hot(rows[:, 0], pairing.game.points), 1.0 * (targets > 0)
+    if spec.game.kind == "classification":
+        rows, targets = one_hot(rows[:, 0], spec.game.points), 1.0 * (targets > 0)
     return Sample.of(rows, targets), dataset

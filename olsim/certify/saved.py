@@ -16,10 +16,10 @@ from olsim.certify.predictor import FORMAT, SHAPES, Linear, Predictor
 from olsim.certify.relocation import located, refuse_changes
 from olsim.engine.resuming import same_matches
 from olsim.errors import InputError, path_of
-from olsim.results.batch import Batch
-from olsim.results.manifest import place_of
-from olsim.results.view import Results, batch_of, load
 from olsim.scenario import Document
+from olsim.storage.batch import Batch
+from olsim.storage.manifest import place_of
+from olsim.storage.run import RunData, batch_of, read_run
 
 if TYPE_CHECKING:
     from torch import nn
@@ -29,12 +29,12 @@ if TYPE_CHECKING:
 _UNSAVED = re.compile(r"<\w+>")
 
 
-def opened(source: Path, assignments: Iterable[str]) -> tuple[Document, Results | None]:
+def opened(source: Path, assignments: Iterable[str]) -> tuple[Document, RunData | None]:
     """A scenario file; or the scenario of a saved run, with that run."""
     path = Path(os.path.expanduser(source))
     if not path.is_dir() and path.name not in ("run.json", "report.html"):
         return Document.read(path).override(assignments), None
-    saved = load(path)
+    saved = read_run(path)
     if not {"inputs", "folder", "compiled"} <= saved.info.keys():
         raise InputError(f"{path} is damaged: its run.json does not say what was played.")
     if any(each["adversary"]["behaviour"] == "adaptive" for each in saved.info["pairings"]):
@@ -47,7 +47,7 @@ def opened(source: Path, assignments: Iterable[str]) -> tuple[Document, Results 
     return document.override(assignments), saved
 
 
-def matches_to_keep(saved: Results, document: Document, info: dict[str, Any]) -> Batch | None:
+def matches_to_keep(saved: RunData, document: Document, info: dict[str, Any]) -> Batch | None:
     """The saved matches, unless they are unfinished or `--set` changed what is to be played."""
     refuse_changes(saved.info["inputs"], info["inputs"])
     same = all(key[0] == "certify" for key in document.overridden)
@@ -137,12 +137,12 @@ def _replayed(values: dict[str, Any], run: Path, run_plugins: bool) -> Predictor
             "If you trust that code, pass run_plugins=True."
         )
     scenario = Scenario(document_of(recipe, run))
-    refuse_changes(recipe["inputs"], scenario.inputs(scenario.pairings))
-    pairing = scenario.pairings[recipe["pairing"] - 1]
+    refuse_changes(recipe["inputs"], scenario.inputs(scenario.specs))
+    spec = scenario.specs[recipe["pairing"] - 1]
     predictor = Replayed(
         **values["predictor"],
         **values["replay"],
-        pairing=Problem(pairing, Options(pairing.setting.certify)).untuned,
+        spec=Problem(spec, Options(spec.sweep_point.certify)).untuned,
         recipe=recipe,
         rounds=range(*values["rounds"]),
     )

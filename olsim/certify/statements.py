@@ -70,10 +70,10 @@ def mark_best(certificates: list[tuple[Any, dict[str, Any]]]) -> None:
 
 def duplicate_warnings(case: Case) -> list[str]:
     duplicates = case.duplicates(case.problem.sizes[-1])
-    dataset = case.problem.pairing.supply.dataset
+    dataset = case.problem.spec.supply.dataset
     if duplicates is None or dataset is None:
         return []
-    can_drop = hasattr(case.problem.pairing.adversary.plugin, "distinct")
+    can_drop = hasattr(case.problem.spec.adversary.plugin, "distinct")
     drop = "set distinct = true in [[adversary]] to play each once" if can_drop else "remove them"
     declare = 'set duplicates = "independent" in [certify]'
     return duplicates.warnings(f" from {dataset.origin}", drop, declare)

@@ -10,9 +10,9 @@ from olsim.certify.criteria import Criterion
 from olsim.certify.problem import Problem
 from olsim.certify.replay import Replay, weighs_hypotheses
 from olsim.certify.samples import Sample
+from olsim.core.copies import plugins_within
+from olsim.core.parameters import parameters_of
 from olsim.errors import BEFOREHAND, InputError
-from olsim.roles.copies import plugins_within
-from olsim.roles.parameters import parameters_of
 
 MOST_STORED = 2**23  # numbers in a saved mixture
 _MOST_QUESTIONS = 10**9  # asked of a classification learner, at one a point in each round
@@ -51,8 +51,8 @@ class Trajectory:
         for first, rows, targets in sample.chunks(replay.length):
             replay.advance(first + len(targets))
             self._take(first, rows, targets, replay.recorder)
-        self.compiled = replay.driver.compiled
-        self.tallies = replay.driver.referee.tallies()
+        self.compiled = replay.runner.compiled
+        self.tallies = replay.runner.referee.tallies()
         last = replay.recorder.iterates[(sample.size - 1) % replay.length].copy()
         final = replay.next_iterate()
         self.iterates[sample.size] = last if final is None else final
@@ -116,7 +116,7 @@ class Trajectory:
         apart = np.abs(terms.sum(axis=1) - scores) > 1e-9 * abs(terms).sum(axis=1) + 1e-300
         if apart.any() or not np.allclose(targets, met, rtol=1e-9, atol=1e-12):
             raise InputError(
-                f"'{self.problem.pairing.adversary.name}' gives other rows when it meets another "
+                f"'{self.problem.spec.adversary.name}' gives other rows when it meets another "
                 "learner, so they are not i.i.d. Let it ignore the learner, and draw only from "
                 "self.rng."
             )
@@ -126,8 +126,8 @@ def trajectory_of(
     problem: Problem, sample: Sample, record: dict[str, Any], compiled: bool
 ) -> Trajectory:
     """The learner is told nothing that was read off the rows, and must still repeat its run."""
-    pairing, game = problem.untuned, problem.game
-    ways = [True] if weighs_hypotheses(pairing) else [True, False]
+    spec, game = problem.untuned, problem.game
+    ways = [True] if weighs_hypotheses(spec) else [True, False]
     if len(ways) > 1 and problem.finite and game.rounds * game.points > _MOST_QUESTIONS:
         ways = [False]
     # Compiled and Python rounds can part at a tie, and then only the run's own mode will do.
@@ -135,7 +135,7 @@ def trajectory_of(
     for mode in dict.fromkeys([compiled and ran_compiled, ran_compiled]):
         for blind in ways:
             try:
-                replay = Replay(pairing, record["repeat"], blind=blind, compiled=mode)
+                replay = Replay(spec, record["repeat"], blind=blind, compiled=mode)
                 trajectory, refusal = Trajectory(problem, sample, replay), None
             except MemoryError:
                 raise
@@ -146,11 +146,11 @@ def trajectory_of(
                     return trajectory
     if isinstance(refusal, InputError):
         raise refusal
-    if pairing.game != game:
+    if spec.game != game:
         raise _tuned(problem)
     cause = f" ({type(refusal).__name__}: {refusal})" if refusal else ""
     raise InputError(
-        f"'{pairing.learner.name}' does not repeat its match when it is played again{cause}. "
+        f"'{spec.learner.name}' does not repeat its match when it is played again{cause}. "
         "Let both players draw only from self.rng, and keep their state in their own attributes."
     )
 
@@ -162,12 +162,12 @@ def agree(tallies: dict[str, Any], record: dict[str, Any]) -> bool:
 
 def refuse_tuning(problem: Problem) -> None:
     """Refuses early a learner whose first moves depend on limits that were read off the file."""
-    if problem.untuned is problem.pairing:
+    if problem.untuned is problem.spec:
         return
     openings: list[np.ndarray | None] = []
-    for pairing in (problem.pairing, problem.untuned):
+    for spec in (problem.spec, problem.untuned):
         try:
-            replay = Replay(pairing, 1, blind=False, compiled=False)
+            replay = Replay(spec, 1, blind=False, compiled=False)
             rounds = min(_OPENING_ROUNDS, replay.length)
             replay.advance(rounds)
             openings.append(replay.recorder.iterates[:rounds])
@@ -179,17 +179,17 @@ def refuse_tuning(problem: Problem) -> None:
 
 
 def _tuned(problem: Problem) -> InputError:
-    pairing = problem.pairing
+    spec = problem.spec
     unset = [
         f"'{name}'"
-        for part in plugins_within(pairing.learner.plugin)
+        for part in plugins_within(spec.learner.plugin)
         for name in parameters_of(type(part))
         if getattr(part, name, None) is None
     ]
     hint = f" It leaves {', '.join(unset)} to be tuned." if unset else ""
     return InputError(
-        f"'{pairing.learner.name}' is tuned on the rows to come: its moves depend on the largest "
-        f"row or target in the file that '{pairing.adversary.name}' plays, which voids a "
+        f"'{spec.learner.name}' is tuned on the rows to come: its moves depend on the largest "
+        f"row or target in the file that '{spec.adversary.name}' plays, which voids a "
         f"certificate. Set its rate or radius without looking at the rows.{hint}",
-        key=pairing.learner.key,
+        key=spec.learner.key,
     )

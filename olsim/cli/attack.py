@@ -46,11 +46,11 @@ def attack(
     **settings: Any,
 ) -> None:
     """Find each learner's worst sequence, and save it with a scenario that replays it."""
+    from olsim.api.workflow import publish
     from olsim.attacks.api import checked_options
     from olsim.attacks.campaign import Campaign
     from olsim.attacks.summary import summary_of
     from olsim.cli.progress import Progress
-    from olsim.workflow import publish
 
     given = {name: value for name, value in settings.items() if value is not None}
     options = checked_options(compiled=not no_compile, **given)
@@ -81,8 +81,8 @@ def attack(
     sys.exit(status)
 
 
-def _flag(setting: tuple[str, Any]) -> str:
-    name, value = setting
+def _flag(sweep_point: tuple[str, Any]) -> str:
+    name, value = sweep_point
     if name == "realisable":
         return "--realisable" if value else "--any-labels"
     return f"--{name.replace('_', '-')}={value}"

@@ -12,9 +12,9 @@ from olsim.cli import shared
 from olsim.errors import InputError
 
 if TYPE_CHECKING:
-    from olsim.results import Results
-    from olsim.results.folder import RunFolder
     from olsim.scenario import Document
+    from olsim.storage.folder import RunFolder
+    from olsim.storage.run import RunData
 
 
 @click.command()
@@ -35,9 +35,9 @@ def certify(
     device: str,
 ) -> None:
     """Certify the risk of what a scenario or a saved run has learnt, in a new run."""
+    from olsim.api.workflow import publish
     from olsim.certify.saved import opened
-    from olsim.results.view import errors_in
-    from olsim.workflow import publish
+    from olsim.storage.run import errors_in
 
     flags = ["--device", device] * (device != "auto")
     command = shared.command_for("certify", source, assignments, *flags)
@@ -68,15 +68,15 @@ def certify(
 
 def _certified(
     document: "Document",
-    saved: "Results | None",
+    saved: "RunData | None",
     device: str,
     claim_folder: Callable[[], "RunFolder"],
-) -> "Results":
+) -> "RunData":
+    from olsim.api.workflow import Workflow
     from olsim.certify.saved import matches_to_keep
     from olsim.cli.progress import Progress
-    from olsim.results import Results
     from olsim.scenario import Scenario
-    from olsim.workflow import Workflow
+    from olsim.storage.run import RunData
 
     document.data.setdefault("certify", {})
     progress = Progress()
@@ -100,7 +100,7 @@ def _certified(
         else:
             for text in run.info["warnings"]:
                 run.events.notice(text)
-            results = Results(
+            results = RunData(
                 run.info | {"status": "complete", "warnings": run.events.notices}, kept
             )
         results.info["certificates"] = certifier.run(results, folder, run.events.notice)

@@ -41,9 +41,9 @@ def play(
     transcript: bool,
 ) -> None:
     """Play a scenario, save the run with its report, and print a summary."""
+    from olsim.api.workflow import Workflow, connected
     from olsim.cli.progress import Progress
     from olsim.scenario import Document, Scenario
-    from olsim.workflow import Workflow, connected
 
     progress = Progress()
     command = shared.command_for("play", scenario, assignments, *["--no-compile"] * no_compile)

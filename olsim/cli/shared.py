@@ -16,9 +16,9 @@ import click
 from olsim.errors import InputError, MatchError, printable
 
 if TYPE_CHECKING:
-    from olsim.results.folder import RunFolder
-    from olsim.results.view import Results
     from olsim.scenario import Document, Scenario
+    from olsim.storage.folder import RunFolder
+    from olsim.storage.run import RunData
 
 
 class Status(IntEnum):
@@ -103,13 +103,13 @@ def command_for(name: str, path: Path, assignments: tuple[str, ...], *flags: str
 
 
 def claim_folder(out: Path | None, stem: str, overwrite: bool, document: "Document") -> "RunFolder":
-    from olsim.results.folder import RunFolder
+    from olsim.storage.folder import RunFolder
 
     paths, notice = document.saved_paths(), functools.partial(complain, label="notice")
     return RunFolder.claim(out, stem, overwrite=overwrite, paths=paths, notice=notice)
 
 
-def show(results: "Results", as_json: bool) -> Status:
+def show(results: "RunData", as_json: bool) -> Status:
     """Print a run's summary or JSON, and its failures. Returns the exit status that it earns."""
     if as_json:
         print_json(results.as_json())
@@ -120,9 +120,9 @@ def show(results: "Results", as_json: bool) -> Status:
     return status_of(results)
 
 
-def status_of(results: "Results") -> Status:
+def status_of(results: "RunData") -> Status:
     """Print a run's failures. Returns the exit status that it earns."""
-    from olsim.results.view import any_violated, errors_in
+    from olsim.storage.run import any_violated, errors_in
 
     errors = errors_in(results)
     for error in errors[:10]:

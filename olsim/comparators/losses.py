@@ -9,7 +9,7 @@ import numpy as np
 
 from olsim.comparators import rounding
 from olsim.comparators.matrices import Matrix, as_rows, factor, gram
-from olsim.roles.losses import Loss
+from olsim.core.losses import Loss
 
 _FAR = 1e6  # a margin at which a loss that levels out has done so
 

@@ -14,8 +14,8 @@ from olsim.comparators.matrices import Matrix
 from olsim.comparators.proof import Proof
 from olsim.comparators.region import Region, Space
 from olsim.comparators.separation import separated_rows
-from olsim.roles.domains import Domain
-from olsim.roles.losses import Loss
+from olsim.core.domains import Domain
+from olsim.core.losses import Loss
 
 _GOOD_ENOUGH = 100.0  # tolerances, within which no further solver is tried
 _WIDE = 1000.0  # tolerances, beyond which a proven gap is worth a second search

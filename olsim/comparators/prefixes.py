@@ -8,8 +8,8 @@ from olsim.comparators.losses import RowLosses
 from olsim.comparators.matrices import Matrix
 from olsim.comparators.region import Region
 from olsim.comparators.rounding import EPS
-from olsim.roles.domains import Domain
-from olsim.roles.losses import Loss
+from olsim.core.domains import Domain
+from olsim.core.losses import Loss
 
 _FEW_ENTRIES, _MOST_ENTRIES = 2**16, 2**22
 

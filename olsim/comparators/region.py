@@ -9,7 +9,7 @@ import numpy as np
 from olsim.comparators.losses import describes
 from olsim.comparators.matrices import Matrix, used_columns
 from olsim.comparators.rounding import EPS
-from olsim.roles.domains import Domain
+from olsim.core.domains import Domain
 
 
 @dataclass(frozen=True)

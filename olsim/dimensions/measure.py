@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from olsim.core.classes import HypothesisClass, InfiniteClass, checked_table
+from olsim.core.parameters import parameters_of
+from olsim.core.plugin import kind_of
 from olsim.dimensions.sets import SetSearch
 from olsim.dimensions.trees import TreeWriter, tree_of_set
 from olsim.dimensions.witnesses import is_shattered_set, is_shattered_tree
 from olsim.errors import InputError
 from olsim.littlestone.tables import WORK_LIMIT, binary_table, first_occurrences, packed
-from olsim.roles.classes import HypothesisClass, InfiniteClass, checked_table
-from olsim.roles.parameters import parameters_of
-from olsim.roles.plugin import kind_of
 
 _INFINITE_TREE_SHOWN = 4
 

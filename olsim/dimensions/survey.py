@@ -4,9 +4,9 @@ import math
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
+from olsim.core.plugin import kind_of
 from olsim.dimensions.measure import Dimensions, dimension
 from olsim.errors import InputError, printable
-from olsim.roles.plugin import kind_of
 
 if TYPE_CHECKING:
     from olsim.scenario import Scenario
@@ -18,14 +18,14 @@ _LEVELS_SHOWN = 5
 def survey(scenario: "Scenario", work_limit: int | None) -> Survey:
     """For each class of the sweep: its kind, the swept values that make it, and its dimensions."""
     found: dict[str, Any] = {}
-    for setting in scenario.settings:
-        sweep = {key: v for key, v in setting.sweep.items() if key.partition(".")[0] == "game"}
-        with scenario.document.locating(setting.swept):
-            hypotheses = getattr(setting.rules, "class_", None)
+    for sweep_point in scenario.sweep_points:
+        sweep = {key: v for key, v in sweep_point.sweep.items() if key.partition(".")[0] == "game"}
+        with scenario.document.locating(sweep_point.swept):
+            hypotheses = getattr(sweep_point.rules, "class_", None)
             if hypotheses is None:
                 raise InputError(
-                    f"Dimensions belong to a hypothesis class, and the {setting.rules.kind} game "
-                    'has none. Use kind = "classification", with a class.',
+                    f"Dimensions belong to a hypothesis class, and the {sweep_point.rules.kind} "
+                    'game has none. Use kind = "classification", with a class.',
                     key=("game", "kind"),
                 )
             if str(sweep) not in found:

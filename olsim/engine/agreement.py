@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from olsim.compiler.analysis.sources import is_library, package_of
-from olsim.roles.plugin import Plugin
+from olsim.core.plugin import Plugin
 
 # Sums in another order differ by far less, and a slip in the arithmetic by far more.
 ROUNDING = 1e-7

@@ -15,7 +15,7 @@ from olsim.engine.installed import Installed
 from olsim.engine.plan import Plan, Send, Task
 from olsim.engine.processes import Pool
 from olsim.errors import InputError
-from olsim.scenario import Document, Pairing, Scenario
+from olsim.scenario import Document, MatchSpec, Scenario
 
 try:
     import distributed
@@ -35,10 +35,14 @@ class _Job(distributed.WorkerPlugin):
     def __init__(self, scenario: Scenario, plan: Plan) -> None:
         document = scenario.document
         self.name = f"olsim-{uuid.uuid4().hex}"
-        self.data, self.resolved, self.terms = document.data, dict(document.resolved), plan.terms
+        self.data, self.resolved, self.options = (
+            document.data,
+            dict(document.resolved),
+            plan.options,
+        )
         paths = {*self.resolved.values(), *scenario.catalogue.files}
         self.files = {str(path): path.read_bytes() for path in paths if path.is_file()}
-        self.installed = Installed.for_run(plan.pairings)
+        self.installed = Installed.for_run(plan.specs)
         self._plan: Plan | None = None
 
     def setup(self, worker: Any) -> None:
@@ -58,19 +62,19 @@ class _Job(distributed.WorkerPlugin):
         with _BUILDING:
             if self._plan is None:
                 self._check_installed([])  # Another olsim may not even read the scenario.
-                if self.terms.compiled:  # Once, rather than in each forked process.
+                if self.options.compiled:  # Once, rather than in each forked process.
                     importlib.import_module("olsim.compiler.runtime.cache")
                 document = Document(self.data)
                 document.resolved = {
                     given: self._here(path) for given, path in self.resolved.items()
                 }
-                pairings = Scenario(document, apart=True).pairings
-                self._check_installed(pairings)
-                self._plan = Plan(pairings, self.terms)
+                specs = Scenario(document, apart=True).specs
+                self._check_installed(specs)
+                self._plan = Plan(specs, self.options)
             return self._plan
 
-    def _check_installed(self, pairings: list[Pairing]) -> None:
-        if difference := next(Installed.for_run(pairings).differences(self.installed), None):
+    def _check_installed(self, specs: list[MatchSpec]) -> None:
+        if difference := next(Installed.for_run(specs).differences(self.installed), None):
             raise InputError(
                 f"{difference} Install the same versions on every machine, restart the workers, "
                 "and go on with --resume."
@@ -191,13 +195,13 @@ class Cluster:
     def _chunk(self, slots: int) -> list[int]:
         """About two seconds of one pairing's matches, by the time that its last ones took."""
         numbers = [self._waiting.popleft()]
-        pairing = self._plan.place_of(numbers[0])[0]
-        seconds = self._seconds.get(pairing, _TASK_SECONDS)
+        spec = self._plan.place_of(numbers[0])[0]
+        seconds = self._seconds.get(spec, _TASK_SECONDS)
         most = min(_TASK_SECONDS / seconds, len(self._waiting) / slots)
         while (
             self._waiting
             and len(numbers) < most
-            and self._plan.place_of(self._waiting[0])[0] == pairing
+            and self._plan.place_of(self._waiting[0])[0] == spec
         ):
             numbers.append(self._waiting.popleft())
         return numbers

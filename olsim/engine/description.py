@@ -6,20 +6,20 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 from olsim.compiler.analysis.sources import digest_of_class
+from olsim.core.copies import plugins_within
 from olsim.games.reductions import ExpertsByCorners, Reduction
-from olsim.results.manifest import FORMAT
-from olsim.roles.copies import plugins_within
 from olsim.scenario.builder import described
+from olsim.storage.manifest import FORMAT
 
 if TYPE_CHECKING:
-    from olsim.roles.plugin import Plugin
-    from olsim.scenario import Entry, Pairing, Scenario
+    from olsim.core.plugin import Plugin
+    from olsim.scenario import MatchSpec, PlayerSpec, Scenario
 
 
 def describe_run(
-    scenario: "Scenario", pairings: list["Pairing"], *, command: str, compiled: bool = True
+    scenario: "Scenario", specs: list["MatchSpec"], *, command: str, compiled: bool = True
 ) -> dict[str, Any]:
-    document, data = scenario.document, scenario.accounts(pairings)
+    document, data = scenario.document, scenario.accounts(specs)
     warnings = [*document.warnings, *(text for account in data for text in account["warnings"])]
     return {
         "format": FORMAT,
@@ -32,25 +32,25 @@ def describe_run(
         "text": document.text,
         "scenario": described(document.with_typed_paths()),
         "versions": versions(),
-        "inputs": scenario.inputs(pairings),
-        "code": _code_of(pairings),
+        "inputs": scenario.inputs(specs),
+        "code": _code_of(specs),
         "data": data,
         "notes": list(dict.fromkeys(note for account in data for note in account["notes"])),
         "warnings": list(dict.fromkeys(warnings)),
-        "pairings": [_pairing(number, pairing) for number, pairing in enumerate(pairings, start=1)],
+        "pairings": [_described_spec(number, spec) for number, spec in enumerate(specs, start=1)],
         "certificates": [],
     }
 
 
-def classes_in(pairings: list["Pairing"]) -> set[type["Plugin"]]:
-    entries = {entry for pairing in pairings for entry in (pairing.learner, pairing.adversary)}
-    plugins = [entry.plugin for entry in entries] + [p.setting.rules for p in pairings]
+def classes_in(specs: list["MatchSpec"]) -> set[type["Plugin"]]:
+    entries = {entry for spec in specs for entry in (spec.learner, spec.adversary)}
+    plugins = [entry.plugin for entry in entries] + [p.sweep_point.rules for p in specs]
     return {type(part) for plugin in plugins for part in plugins_within(plugin)}
 
 
-def _code_of(pairings: list["Pairing"]) -> dict[str, str]:
+def _code_of(specs: list["MatchSpec"]) -> dict[str, str]:
     """A hash of each plugin class in play, installed or from a notebook, with all it inherits."""
-    classes = classes_in(pairings)
+    classes = classes_in(specs)
     named = {
         f"{cls.role} {getattr(cls, 'kind', cls.__name__)} ({cls.__name__})": cls for cls in classes
     }
@@ -65,26 +65,26 @@ def versions() -> dict[str, str]:
     return found
 
 
-def _pairing(number: int, pairing: "Pairing") -> dict[str, Any]:
-    setting, dataset = pairing.setting, pairing.supply.dataset
+def _described_spec(number: int, spec: "MatchSpec") -> dict[str, Any]:
+    sweep_point, dataset = spec.sweep_point, spec.supply.dataset
     return {
         "pairing": number,
-        "sweep": setting.sweep,
-        "rounds": pairing.game.rounds,
-        "repeats": setting.repeats,
-        "seed": setting.seed,
-        "game": setting.rules.describe(pairing.game),
+        "sweep": sweep_point.sweep,
+        "rounds": spec.game.rounds,
+        "repeats": sweep_point.repeats,
+        "seed": sweep_point.seed,
+        "game": sweep_point.rules.describe(spec.game),
         "columns": list(dataset.names)
         if dataset is not None and len(dataset.names) <= 1000
         else [],
         "rows_sha256": dataset and dataset.sha256,
         "date_column": dataset and dataset.date_name,
-        "learner": _player(pairing.learner),
-        "adversary": _player(pairing.adversary) | {"behaviour": pairing.adversary.plugin.behaviour},
+        "learner": _player(spec.learner),
+        "adversary": _player(spec.adversary) | {"behaviour": spec.adversary.plugin.behaviour},
     }
 
 
-def _player(entry: "Entry") -> dict[str, Any]:
+def _player(entry: "PlayerSpec") -> dict[str, Any]:
     plugin = entry.plugin
     extra = {"gradient": False} if isinstance(plugin, ExpertsByCorners) else {}
     while isinstance(plugin, Reduction):

@@ -10,7 +10,7 @@ from types import ModuleType
 
 from olsim.compiler.analysis.sources import digest_of_class, is_library
 from olsim.engine.description import classes_in, versions
-from olsim.scenario import Pairing
+from olsim.scenario import MatchSpec
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,8 @@ class Installed:
     classes: dict[str, str]
 
     @classmethod
-    def for_run(cls, pairings: list[Pairing]) -> "Installed":
-        bases = {base for c in classes_in(pairings) for base in c.__mro__ if _is_installed(base)}
+    def for_run(cls, specs: list[MatchSpec]) -> "Installed":
+        bases = {base for c in classes_in(specs) for base in c.__mro__ if _is_installed(base)}
         packages = {package for base in bases for package in _packages_of(base)}
         found = {name: version for name, version in versions().items() if name != "python"} | {
             point.dist.name: point.dist.version

@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from olsim.engine import blame
-from olsim.engine.driver import Driver
+from olsim.engine import diagnostics
+from olsim.engine.factory import MatchFactory
 from olsim.engine.outcome import blank_record, conclude
-from olsim.engine.seating import Seating
+from olsim.engine.runner import Runner
 from olsim.engine.state import Unsavable
 from olsim.errors import InputError, MatchError
-from olsim.games.fouls import Foul
+from olsim.games.fouls import InvalidMove
 from olsim.registry.hooks import MatchLabel
-from olsim.results.batch import MatchResult
-from olsim.results.folder import SaveError
-from olsim.results.packing import Damaged
-from olsim.scenario import Pairing
+from olsim.scenario import MatchSpec
+from olsim.storage.batch import MatchResult
+from olsim.storage.folder import SaveError
+from olsim.storage.packing import Damaged
 
 SLICE_SECONDS = 0.05
 CHECKPOINT_SECONDS = 1.0
@@ -58,32 +58,32 @@ class Events:
 
 
 class Match:
-    """`number` is its place in the run and `pairing_number` its pairing's, both from 1."""
+    """`number` is its place in the run and `spec_number` its pairing's, both from 1."""
 
     def __init__(
         self,
-        pairing: Pairing,
+        spec: MatchSpec,
         repeat: int = 1,
         *,
         number: int = 1,
-        pairing_number: int = 1,
+        spec_number: int = 1,
         compiled: bool = True,
         events: Events | None = None,
     ) -> None:
-        self.pairing_number, self.events = pairing_number, events or Events()
-        self.label = self.label_of(pairing, repeat, number)
-        self.seating = Seating(pairing, repeat)
-        self.driver = Driver(self.seating, compiled=compiled, announce=self._announce)
+        self.spec_number, self.events = spec_number, events or Events()
+        self.label = self.label_of(spec, repeat, number)
+        self.factory = MatchFactory(spec, repeat)
+        self.runner = Runner(self.factory, compiled=compiled, announce=self._announce)
         self.keep_checkpoint: Callable[[bytes], None] | None = None
         self.trace: Callable[[int], None] | None = None
         self.declined = False  # whether a player stopped it on purpose, as its assumptions broke
         self.thorough = True  # whether a verdict may seek the comparators of earlier rounds
-        self.driver.stops_at_mistakes = self.events.wanted("mistake")
+        self.runner.stops_at_mistakes = self.events.wanted("mistake")
 
     @staticmethod
-    def label_of(pairing: Pairing, repeat: int, number: int) -> MatchLabel:
-        sweep, rounds = pairing.setting.sweep, pairing.game.rounds
-        return MatchLabel(number, repeat=repeat, rounds=rounds, sweep=sweep, **pairing.names)
+    def label_of(spec: MatchSpec, repeat: int, number: int) -> MatchLabel:
+        sweep, rounds = spec.sweep_point.sweep, spec.game.rounds
+        return MatchLabel(number, repeat=repeat, rounds=rounds, sweep=sweep, **spec.names)
 
     def _announce(self) -> None:
         if self.trace:
@@ -92,7 +92,7 @@ class Match:
 
     def play(self, checkpoint: bytes | None = None) -> MatchResult:
         """Never raises for a player's fault: the record then says what happened."""
-        driver, stage = self.driver, "start"
+        runner, stage = self.runner, "start"
         self.events.emit("match_started", match=self.label)
         try:
             # Compiled code does not warn either. The referee's checks catch what matters.
@@ -101,68 +101,70 @@ class Match:
                 stage = "rounds"
                 self._play_rounds()
                 stage = "end"
-                record = blank_record(self.label, self.pairing_number, driver)
-                result = conclude(record, driver, thorough=self.thorough)
+                record = blank_record(self.label, self.spec_number, runner)
+                result = conclude(record, runner, thorough=self.thorough)
         except SaveError:
             raise
         except (Exception, SystemExit) as error:
-            deliberate = isinstance(error, MatchError | InputError) and not isinstance(error, Foul)
+            deliberate = isinstance(error, MatchError | InputError) and not isinstance(
+                error, InvalidMove
+            )
             self.declined = stage == "rounds" and deliberate
-            failed = driver.read("round") if stage == "rounds" else 0
+            failed = runner.read("round") if stage == "rounds" else 0
             when = {
                 "start": "before round 1",
                 "rounds": f"in round {failed}",
                 "end": "after the last round",
             }
-            record = blank_record(self.label, self.pairing_number, driver)
-            record["rounds"] = max(failed - 1, driver.played)
+            record = blank_record(self.label, self.spec_number, runner)
+            record["rounds"] = max(failed - 1, runner.played)
             result = MatchResult(
-                record | {"error": blame.failure(error, self.seating, when[stage])}
+                record | {"error": diagnostics.failure(error, self.factory, when[stage])}
             )
-        if result.record["status"] == "done" and driver.refusal:
-            self.events.notice(blame.fallback(driver.refusal, self.seating))
+        if result.record["status"] == "done" and runner.fallback_reason:
+            self.events.notice(diagnostics.fallback(runner.fallback_reason, self.factory))
         return result
 
     def _start(self, checkpoint: bytes | None) -> None:
-        self.driver.start()
+        self.runner.start()
         if checkpoint is not None:
             try:
-                self.driver.restore(checkpoint)
+                self.runner.restore(checkpoint)
             except (Damaged, Unsavable):
                 self.events.notice(
                     f"Match {self.label.number} starts again: its checkpoint cannot be used."
                 )
-                self.driver.start()
+                self.runner.start()
 
     def _play_rounds(self) -> None:
-        driver, events = self.driver, self.events
-        size, mistakes, told = 1, driver.read("mistakes"), time.perf_counter()
+        runner, events = self.runner, self.events
+        size, mistakes, told = 1, runner.read("mistakes"), time.perf_counter()
         due = told + CHECKPOINT_SECONDS
-        while driver.played < driver.rounds:
-            played, seconds, refusal = driver.played, driver.seconds, driver.refusal
+        while runner.played < runner.rounds:
+            played, seconds, fallback_reason = runner.played, runner.seconds, runner.fallback_reason
             if self.trace:
                 self.trace(played + 1)
-                size = size if driver.compiled else 1
-            driver.advance(min(played + size, driver.rounds))
-            if driver.stops_at_mistakes and driver.read("mistakes") > mistakes:
-                mistakes = driver.read("mistakes")
-                events.emit("mistake", match=self.label, round=driver.played)
-            if driver.refusal and not refusal:
-                events.notice(blame.fallback(driver.refusal, self.seating))
-            speed = (driver.played - played) / max(driver.seconds - seconds, 1e-6)
+                size = size if runner.compiled else 1
+            runner.advance(min(played + size, runner.rounds))
+            if runner.stops_at_mistakes and runner.read("mistakes") > mistakes:
+                mistakes = runner.read("mistakes")
+                events.emit("mistake", match=self.label, round=runner.played)
+            if runner.fallback_reason and not fallback_reason:
+                events.notice(diagnostics.fallback(runner.fallback_reason, self.factory))
+            speed = (runner.played - played) / max(runner.seconds - seconds, 1e-6)
             size = max(1, min(int(speed * SLICE_SECONDS), 4096 * size))
             now = time.perf_counter()
             if now - told >= SLICE_SECONDS / 2:
                 told = now
-                events.emit("progress", match=self.label, round=driver.played)
-            if now > due and driver.seconds >= CHECKPOINT_SECONDS and driver.played < driver.rounds:
+                events.emit("progress", match=self.label, round=runner.played)
+            if now > due and runner.seconds >= CHECKPOINT_SECONDS and runner.played < runner.rounds:
                 self._checkpoint()
                 due = now + max(CHECKPOINT_SECONDS, (time.perf_counter() - now) / _CHECKPOINT_SHARE)
 
     def _checkpoint(self) -> None:
         if self.keep_checkpoint is not None:
             try:
-                packed = self.driver.checkpoint()
+                packed = self.runner.checkpoint()
             except Unsavable:
                 self.keep_checkpoint = None  # If it is interrupted, this match starts again.
             else:

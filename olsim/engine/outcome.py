@@ -5,42 +5,42 @@ from typing import Any
 
 import numpy as np
 
-from olsim.engine.driver import Driver
+from olsim.engine.runner import Runner
 from olsim.engine.verdicts import SIDES, finite, judge
 from olsim.games.extras import with_extras
 from olsim.games.referee import WIDEST_DECISION, Settlement
 from olsim.registry.hooks import MatchLabel
-from olsim.results.batch import MatchResult
+from olsim.storage.batch import MatchResult
 
 
-def blank_record(label: MatchLabel, pairing: int, driver: Driver | None = None) -> dict[str, Any]:
+def blank_record(label: MatchLabel, spec: int, runner: Runner | None = None) -> dict[str, Any]:
     """Every field of a match's JSON, as it stands for a match that failed."""
     return {
         "match": label.number,
-        "pairing": pairing,
+        "pairing": spec,
         "learner": label.learner,
         "adversary": label.adversary,
         "repeat": label.repeat,
         "sweep": label.sweep,
         "status": "failed",
         "error": None,
-        "rounds": driver.played if driver else 0,
-        "mode": "compiled" if driver and driver.compiled else "python",
+        "rounds": runner.played if runner else 0,
+        "mode": "compiled" if runner and runner.compiled else "python",
         **dict.fromkeys(("loss", "mistakes", "updates", "comparator", "comparator_loss")),
         **dict.fromkeys(("comparator_gap", "comparator_note", "comparator_point", "regret")),
         "curve_comparator": None,
         "measures": {},
         "details": {},
-        "play_seconds": driver.seconds if driver else 0.0,
+        "play_seconds": runner.seconds if runner else 0.0,
         **{side: [] for side in SIDES},
     }
 
 
-def conclude(record: dict[str, Any], driver: Driver, *, thorough: bool = True) -> MatchResult:
+def conclude(record: dict[str, Any], runner: Runner, *, thorough: bool = True) -> MatchResult:
     """Settle a finished match, and judge both players' guarantees. See `judge` for `thorough`."""
-    referee = driver.referee
+    referee = runner.referee
     settlement = with_extras(referee.settle(), referee)
-    facts, comparator, marks = _with_parts(settlement, driver), settlement.comparator, referee.marks
+    facts, comparator, marks = _with_parts(settlement, runner), settlement.comparator, referee.marks
     curves = {"round": marks, **settlement.curves}
     record = record | {
         "status": "done",
@@ -81,10 +81,10 @@ def conclude(record: dict[str, Any], driver: Driver, *, thorough: bool = True) -
     return MatchResult(record, curves, bounds, decisions)
 
 
-def _with_parts(settlement: Settlement, driver: Driver) -> Any:
+def _with_parts(settlement: Settlement, runner: Runner) -> Any:
     facts: Any = settlement.facts
     parts, before = [], dict[str, Any]()
-    for after in [*driver.snapshots, driver.referee.tallies()] if driver.snapshots else ():
+    for after in [*runner.snapshots, runner.referee.tallies()] if runner.snapshots else ():
         changes = {
             name: value if value is None or before.get(name) is None else value - before[name]
             for name, value in after.items()

@@ -9,18 +9,18 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from olsim.engine.factory import spaced_rounds
 from olsim.engine.match import Events, Match
-from olsim.engine.seating import spaced_rounds
 from olsim.registry.hooks import MatchLabel
-from olsim.results.batch import MatchResult
-from olsim.scenario import Pairing
+from olsim.scenario import MatchSpec
 from olsim.scenario.limits import saved_points
+from olsim.storage.batch import MatchResult
 
 Send = Callable[[tuple[Any, ...]], None]
 
 
 @dataclass(frozen=True)
-class Terms:
+class RunOptions:
     """`wanted` are the events that someone listens for."""
 
     compiled: bool
@@ -53,48 +53,48 @@ class _Relay(Events):
 
 
 class Plan:
-    def __init__(self, pairings: list[Pairing], terms: Terms) -> None:
-        self.pairings, self.terms = pairings, terms
-        self._ends = [0, *itertools.accumulate(pairing.setting.repeats for pairing in pairings)]
+    def __init__(self, specs: list[MatchSpec], options: RunOptions) -> None:
+        self.specs, self.options = specs, options
+        self._ends = [0, *itertools.accumulate(spec.sweep_point.repeats for spec in specs)]
         self.size = self._ends[-1]
 
     def place_of(self, number: int) -> tuple[int, int]:
         """A match's pairing and repeat, both from 1."""
-        pairing = bisect.bisect_left(self._ends, number)
-        return pairing, number - self._ends[pairing - 1]
+        spec = bisect.bisect_left(self._ends, number)
+        return spec, number - self._ends[spec - 1]
 
     def label(self, number: int) -> MatchLabel:
-        pairing, repeat = self.place_of(number)
-        return Match.label_of(self.pairings[pairing - 1], repeat, number)
+        spec, repeat = self.place_of(number)
+        return Match.label_of(self.specs[spec - 1], repeat, number)
 
     def play(
         self, task: Task, send: Send, trace: Callable[[int], None] | None = None
     ) -> MatchResult:
         """`trace` is told of each round before it is played, in case the process then dies."""
-        pairing, repeat = self.place_of(task.number)
+        spec, repeat = self.place_of(task.number)
         match = Match(
-            self.pairings[pairing - 1],
+            self.specs[spec - 1],
             repeat,
             number=task.number,
-            pairing_number=pairing,
-            compiled=self.terms.compiled and task.compiled,
-            events=_Relay(send, task.number, self.terms.wanted),
+            spec_number=spec,
+            compiled=self.options.compiled and task.compiled,
+            events=_Relay(send, task.number, self.options.wanted),
         )
-        if self.terms.checkpoints:
+        if self.options.checkpoints:
             match.keep_checkpoint = lambda packed: send(("checkpoint", task.number, packed))
         match.trace = trace
-        return self._thinned(match.play(task.checkpoint), self.pairings[pairing - 1])
+        return self._thinned(match.play(task.checkpoint), self.specs[spec - 1])
 
-    def _thinned(self, result: MatchResult, pairing: Pairing) -> MatchResult:
+    def _thinned(self, result: MatchResult, spec: MatchSpec) -> MatchResult:
         most, marks = saved_points(self.size), result.curves.get("round")
-        if marks is None or len(marks) <= most or pairing.setting.record == "all":
+        if marks is None or len(marks) <= most or spec.sweep_point.record == "all":
             return result
-        return result.at(marks.searchsorted(spaced_rounds(pairing.game.rounds, most)))
+        return result.at(marks.searchsorted(spaced_rounds(spec.game.rounds, most)))
 
     def one_thread(self) -> Any:
         """The last digits of a solver's answer depend on its threads, so matches always use one."""
         import threadpoolctl
 
-        if any(pairing.game.kind == "convex" for pairing in self.pairings):
+        if any(spec.game.kind == "convex" for spec in self.specs):
             import scipy.linalg  # noqa: F401  Only a library that is loaded can be limited.
         return threadpoolctl.threadpool_limits(1)

@@ -15,8 +15,8 @@ from olsim.engine.match import COMPILING
 from olsim.engine.outcome import blank_record
 from olsim.engine.plan import Plan, Send, Task
 from olsim.errors import InputError
-from olsim.results.batch import MatchResult
 from olsim.scenario import children
+from olsim.storage.batch import MatchResult
 
 # A second worker costs about this much to start, so it joins only work that has outlasted it.
 _WORTH_SECONDS = 0.5
@@ -136,11 +136,11 @@ class Pool:
 
     def _top_up(self, worker: _Worker) -> None:
         """After a quick match, its next repeats are queued, so that the worker never waits."""
-        pairing, now = self._plan.place_of(worker.tasks.popleft().number)[0], time.monotonic()
+        spec, now = self._plan.place_of(worker.tasks.popleft().number)[0], time.monotonic()
         quick, worker.began = now < worker.began + _QUICK_SECONDS, now
         while self._waiting and len(worker.tasks) < (_QUEUED if quick else 1):
             task = self._waiting[0]
-            if worker.tasks and (task.checkpoint or self._plan.place_of(task.number)[0] != pairing):
+            if worker.tasks and (task.checkpoint or self._plan.place_of(task.number)[0] != spec):
                 return
             worker.give(self._waiting.popleft())
 

@@ -6,13 +6,13 @@ from typing import Any
 from olsim.engine import processes
 from olsim.engine.description import describe_run
 from olsim.engine.match import Events
-from olsim.engine.plan import Plan, Task, Terms
+from olsim.engine.plan import Plan, RunOptions, Task
 from olsim.engine.verdicts import judge_means
-from olsim.results import Results
-from olsim.results.batch import Batch, MatchResult
-from olsim.results.journal import Journal
-from olsim.results.packing import unpack
-from olsim.scenario import Pairing, Scenario, children
+from olsim.scenario import MatchSpec, Scenario, children
+from olsim.storage.batch import Batch, MatchResult
+from olsim.storage.journal import Journal
+from olsim.storage.packing import unpack
+from olsim.storage.run import RunData
 
 _MATCH_EVENTS = ("match_started", "compiling", "progress", "mistake")
 
@@ -22,17 +22,17 @@ class Run:
         self,
         scenario: Scenario,
         *,
-        pairings: list[Pairing] | None = None,
+        specs: list[MatchSpec] | None = None,
         compiled: bool = True,
         observers: Iterable[Any] = (),
         command: str = "",
     ) -> None:
         self.scenario, self.compiled = scenario, compiled
-        self.checks_data = pairings is None  # An attack's own sequences are no user's data.
-        self.pairings = scenario.pairings if pairings is None else pairings
+        self.checks_data = specs is None  # An attack's own sequences are no user's data.
+        self.specs = scenario.specs if specs is None else specs
         self.events = Events(scenario.catalogue.manager(observers).hook)
-        self.size = sum(pairing.setting.repeats for pairing in self.pairings)
-        self.info = describe_run(scenario, self.pairings, command=command, compiled=compiled)
+        self.size = sum(spec.sweep_point.repeats for spec in self.specs)
+        self.info = describe_run(scenario, self.specs, command=command, compiled=compiled)
         self.finished: dict[int, MatchResult] = {}
         self._journal: Journal | None = None
         self._checkpoints: dict[int, bytes] = {}
@@ -52,12 +52,14 @@ class Run:
         """With neither `workers` nor a `scheduler`, in this process."""
         wanted = frozenset(filter(self.events.wanted, _MATCH_EVENTS))
         elsewhere = workers is not None or scheduler is not None
-        terms = Terms(self.compiled, wanted, checkpoints=elsewhere or self._journal is not None)
-        plan = self._plan = Plan(self.pairings, terms)
+        options = RunOptions(
+            self.compiled, wanted, checkpoints=elsewhere or self._journal is not None
+        )
+        plan = self._plan = Plan(self.specs, options)
         numbers = [number for number in range(1, self.size + 1) if number not in self.finished]
         for text in (*self.scenario.catalogue.problems, *self.info["warnings"]):
             self.events.notice(text)
-        rounds = sum(self.pairings[plan.place_of(number)[0] - 1].game.rounds for number in numbers)
+        rounds = sum(self.specs[plan.place_of(number)[0] - 1].game.rounds for number in numbers)
         self.events.emit("run_started", matches=self.size, rounds=rounds)
         tasks = (Task(number, self._checkpoints.pop(number, None)) for number in numbers)
         if scheduler is not None:
@@ -81,15 +83,13 @@ class Run:
         warned = set()
         for number in sorted(self.finished):
             record = self.finished[number].record
-            pairing, pair = (
-                self.pairings[record["pairing"] - 1],
+            spec, pair = (
+                self.specs[record["pairing"] - 1],
                 (record["learner"], record["adversary"]),
             )
             judged = record["repeat"] == 1 and record["status"] == "done" and pair not in warned
-            if judged and pairing.supply.dataset is not None:
-                for text in pairing.setting.rules.doubts(
-                    pairing.game, pairing.learner.plugin, record
-                ):
+            if judged and spec.supply.dataset is not None:
+                for text in spec.sweep_point.rules.doubts(spec.game, spec.learner.plugin, record):
                     self.events.notice(text)
                     warned.add(pair)
 
@@ -114,8 +114,8 @@ class Run:
         self.finished[number] = result
         self.events.emit("match_finished", match=self._plan.label(number), result=result.record)
 
-    def results(self) -> Results:
+    def results(self) -> RunData:
         batch = Batch.of([self.finished[number] for number in sorted(self.finished)])
         judge_means(batch.records)
         status = "complete" if len(batch.records) == self.size else "interrupted"
-        return Results(self.info | {"status": status, "warnings": self.events.notices}, batch)
+        return RunData(self.info | {"status": status, "warnings": self.events.notices}, batch)

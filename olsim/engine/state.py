@@ -18,8 +18,8 @@ import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
 from olsim.compiler.analysis.sources import is_library, package_of
-from olsim.roles.parameters import DataSource, parameters_of
-from olsim.roles.plugin import Plugin
+from olsim.core.parameters import DataSource, parameters_of
+from olsim.core.plugin import Plugin
 
 _MOST_BYTES, _LARGE = 256 << 20, 1 << 20
 _COLLECTIONS: dict[str, Any] = {"list": list, "tuple": tuple, "deque": collections.deque}

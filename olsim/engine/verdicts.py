@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from olsim.core.guarantee import Guarantee
 from olsim.engine import means
 from olsim.errors import MatchError
 from olsim.games.referee import Prefixes, Settlement
-from olsim.roles.guarantee import Guarantee
 
 ROUNDING = 1e-9
 SIDES = {"guarantees": 1.0, "lower_bounds": -1.0}

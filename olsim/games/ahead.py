@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from olsim.compiler.boundary import vector
+from olsim.core.boundary import vector
+from olsim.core.sparse import SparseRow
 from olsim.games.fouls import bad_vector
 from olsim.games.referee import Sitting
 from olsim.games.sleeping import Awake
-from olsim.roles.sparse import SparseRow
 
 MOST_LISTED = 1000  # weights
 

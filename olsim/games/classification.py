@@ -5,23 +5,23 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from olsim.compiler.boundary import index, number
+from olsim.core.adversaries import Adversary, Supply
+from olsim.core.boundary import index, number
+from olsim.core.classes import HypothesisClass, InfiniteClass, checked_table
+from olsim.core.games import ClassificationGame, InfiniteGame
+from olsim.core.learners import Learner
+from olsim.core.matches import ClassificationMatch
+from olsim.core.plugin import kind_of
 from olsim.errors import InputError
 from olsim.games.classification_infinite import InfiniteReferee, check_rounds
 from olsim.games.comparison import NO_COMPARATOR, Comparison
-from olsim.games.fouls import Foul, shown
+from olsim.games.fouls import InvalidMove, shown
 from olsim.games.ranges import UNIT_RANGE
 from olsim.games.reductions import ExpertsAsClassifier
 from olsim.games.referee import Referee, Settlement, Sitting
 from olsim.games.rules import Maker, Rules
 from olsim.games.standings import Standings
 from olsim.littlestone.sketches import dwindling, small_tree
-from olsim.roles.adversaries import Adversary, Supply
-from olsim.roles.classes import HypothesisClass, InfiniteClass, checked_table
-from olsim.roles.games import ClassificationGame, InfiniteGame
-from olsim.roles.learners import Learner
-from olsim.roles.matches import ClassificationMatch
-from olsim.roles.plugin import kind_of
 
 _MOST_WIDE_LABELS = 4_000_000
 
@@ -119,13 +119,13 @@ class ClassificationReferee(Referee):
     def play_round(self, t: int, noted: bool) -> None:
         x = index(self.adversary.show(t), "show")
         if not 0 <= x < len(self.surplus):
-            raise Foul("show", f"{x}, but the points are 0 to {len(self.surplus) - 1}")
+            raise InvalidMove("show", f"{x}, but the points are 0 to {len(self.surplus) - 1}")
         p = number(self.learner.predict(x), "predict")
         if not -1e-12 <= p <= 1.0 + 1e-12:
-            raise Foul("predict", f"{shown(p)}, which is not a probability")
+            raise InvalidMove("predict", f"{shown(p)}, which is not a probability")
         y = number(self.adversary.respond(t, p), "respond")
         if y != 0.0 and y != 1.0:
-            raise Foul("respond", f"the label {shown(y)}, but labels are 0 and 1")
+            raise InvalidMove("respond", f"the label {shown(y)}, but labels are 0 and 1")
         guess = 1.0 if p >= 0.5 else 0.0
         if 0.0 < p < 1.0:
             self.deterministic = False

@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from olsim.compiler.boundary import number
+from olsim.core.boundary import number
+from olsim.core.classes import InfiniteClass
+from olsim.core.matches import ClassificationMatch
 from olsim.errors import InputError
 from olsim.games.comparison import NO_COMPARATOR, Comparison
-from olsim.games.fouls import Foul, shown
+from olsim.games.fouls import InvalidMove, shown
 from olsim.games.ranges import UNIT_RANGE
 from olsim.games.referee import Benchmark, Referee, Settlement, Sitting
 from olsim.littlestone.sketches import LONGEST_TRANSCRIPT
-from olsim.roles.classes import InfiniteClass
-from olsim.roles.matches import ClassificationMatch
 
 MOST_ROUNDS = 10_000
 _LONGEST_FRACTION = 1024  # bits; longer ones are not written out
@@ -43,14 +43,14 @@ class InfiniteReferee(Referee):
     def play_round(self, t: int, noted: bool) -> None:
         x = self.adversary.show(t)
         if not isinstance(x, Fraction | int | float | np.integer) or not 0 <= x <= 1:
-            raise Foul("show", f"{x!r:.40}, but the points are the fractions from 0 to 1")
+            raise InvalidMove("show", f"{x!r:.40}, but the points are the fractions from 0 to 1")
         x = Fraction(x.item() if isinstance(x, np.integer) else x)
         p = number(self.learner.predict(x), "predict")
         if not -1e-12 <= p <= 1.0 + 1e-12:
-            raise Foul("predict", f"{shown(p)}, which is not a probability")
+            raise InvalidMove("predict", f"{shown(p)}, which is not a probability")
         y = number(self.adversary.respond(t, p), "respond")
         if y not in (0.0, 1.0):
-            raise Foul("respond", f"the label {shown(y)}, but labels are 0 and 1")
+            raise InvalidMove("respond", f"the label {shown(y)}, but labels are 0 and 1")
         guess = float(self.coins.random() < p if 0.0 < p < 1.0 else p >= 0.5)
         self.mistakes += guess != y
         self.recent_loss += abs(p - y)

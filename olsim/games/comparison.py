@@ -6,9 +6,9 @@ from typing import Annotated, Any
 import numpy as np
 import pydantic
 
+from olsim.core.parameters import checked_values
 from olsim.errors import InputError, respelt, suggestion
 from olsim.games.referee import Benchmark, Prefixes
-from olsim.roles.parameters import checked_values
 
 
 class _Switching:

@@ -7,6 +7,12 @@ from typing import Annotated, Any, ClassVar, cast
 
 import pydantic
 
+from olsim.core.adversaries import Adversary, Supply
+from olsim.core.domains import Domain
+from olsim.core.games import ConvexGame
+from olsim.core.learners import Learner
+from olsim.core.losses import Loss
+from olsim.core.plugin import kind_of
 from olsim.errors import InputError
 from olsim.games.comparison import Comparison
 from olsim.games.convex_rounds import FeaturesFirst, SleepingFirst, SleepingLast, VectorLast
@@ -15,12 +21,6 @@ from olsim.games.mixing import FEWEST_ROUNDS, frozen_weights, missed_quantile
 from olsim.games.reductions import Densified, ExpertsByCorners, ExpertsByGradient
 from olsim.games.referee import Referee, Sitting
 from olsim.games.rules import MOST_WIDTH, Maker, Rules, agreed_width
-from olsim.roles.adversaries import Adversary, Supply
-from olsim.roles.domains import Domain
-from olsim.roles.games import ConvexGame
-from olsim.roles.learners import Learner
-from olsim.roles.losses import Loss
-from olsim.roles.plugin import kind_of
 
 _MOST_NON_ZEROS, _MOST_COLUMNS = 2_000_000, 10_000
 _NOT_SOUGHT = (

@@ -6,19 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from olsim.compiler.boundary import apart, number, products, row, vector
+from olsim.core.boundary import apart, number, products, row, vector
+from olsim.core.learners import Feedback
+from olsim.core.matches import ConvexMatch
+from olsim.core.plugin import kind_of
+from olsim.core.sparse import SparseRow
 from olsim.errors import MatchError
 from olsim.games.ahead import forecasts, next_weights
-from olsim.games.fouls import Foul, bad_vector, shown
+from olsim.games.fouls import InvalidMove, bad_vector, shown
 from olsim.games.hindsight import Hindsight
 from olsim.games.measures import measures_of, scores_for
 from olsim.games.ranges import convex_range
 from olsim.games.referee import Referee, Settlement, Sitting
 from olsim.games.sleeping import Awake, renamed
-from olsim.roles.learners import Feedback
-from olsim.roles.matches import ConvexMatch
-from olsim.roles.plugin import kind_of
-from olsim.roles.sparse import SparseRow
 
 _SLACK = 1.0 + 1e-9  # for rounding in a promised norm
 MOST_NOTED = 50_000_000  # numbers in the recorded weights; beyond it, only predictions are recorded
@@ -92,21 +92,21 @@ class ConvexReferee(Referee):
     def close_stretch(self, row: int) -> None:
         self.keeper.close_stretch(row)
 
-    def bad_point(self, w: np.ndarray) -> Foul:
+    def bad_point(self, w: np.ndarray) -> InvalidMove:
         if len(w) != self.dimension or not np.isfinite(w).all():
             return bad_vector("predict", w, self.dimension, math.inf)
         nearest = w.copy()
         self.domain.project(nearest)
         distance = np.linalg.norm(nearest - w)
-        return Foul("predict", f"a point {distance:.3g} outside the {kind_of(self.domain)}")
+        return InvalidMove("predict", f"a point {distance:.3g} outside the {kind_of(self.domain)}")
 
     def bad_score(self, x: Any, score: float, paid: float) -> MatchError:
         if self.loss.takes_relatives and (least := np.min(getattr(x, "values", x), initial=0)) < 0:
-            return Foul("respond", f"the price relative {shown(least)}, which is below 0")
+            return InvalidMove("respond", f"the price relative {shown(least)}, which is below 0")
         problem = f"a point whose score is {shown(score)}, where the loss is {shown(paid)}"
         if self.loss.takes_relatives and not self.sitting.game.on_simplex:
             problem += '. For a portfolio, give the game domain = { kind = "simplex" }'
-        return Foul("predict", problem)
+        return InvalidMove("predict", problem)
 
     def tallies(self) -> dict[str, Any]:
         return super().tallies() | {"gradient_squares": self.gradient_squares}
@@ -167,11 +167,11 @@ class FeaturesFirst(ConvexReferee):
             raise self.bad_target(y)
         self.charge(t, noted, w, x, y, sums)
 
-    def bad_target(self, y: float) -> Foul:
+    def bad_target(self, y: float) -> InvalidMove:
         if self.labelled:
-            return Foul("respond", f"the label {shown(y)}, but labels are -1 and +1")
+            return InvalidMove("respond", f"the label {shown(y)}, but labels are -1 and +1")
         promise = f", but promised at most {shown(self.sitting.game.target_bound)} in size"
-        return Foul("respond", f"the target {shown(y)}{promise if math.isfinite(y) else ''}")
+        return InvalidMove("respond", f"the target {shown(y)}{promise if math.isfinite(y) else ''}")
 
 
 class VectorLast(ConvexReferee):

@@ -6,7 +6,11 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 import pydantic
 
-from olsim.compiler.boundary import apart, vector, weigh
+from olsim.core.adversaries import Adversary, Supply
+from olsim.core.boundary import apart, vector, weigh
+from olsim.core.games import ExpertsGame
+from olsim.core.learners import Learner
+from olsim.core.matches import ExpertsMatch
 from olsim.errors import InputError
 from olsim.games.ahead import next_weights
 from olsim.games.comparison import NO_COMPARATOR, Comparison, best_sequence
@@ -17,10 +21,6 @@ from olsim.games.referee import Benchmark, Referee, Settlement, Sitting
 from olsim.games.rules import MOST_WIDTH, Maker, Rules, agreed_width
 from olsim.games.sleeping import Awake, renamed
 from olsim.games.standings import Standings
-from olsim.roles.adversaries import Adversary, Supply
-from olsim.roles.games import ExpertsGame
-from olsim.roles.learners import Learner
-from olsim.roles.matches import ExpertsMatch
 
 
 class ExpertsRules(Rules):

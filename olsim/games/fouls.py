@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from olsim.compiler.boundary import mass
+from olsim.core.boundary import mass
+from olsim.core.sparse import SparseRow
 from olsim.errors import MatchError
-from olsim.roles.sparse import SparseRow
 
 # Wide enough for weights normalised in single precision. The loss divides by their sum.
 SUM_TOLERANCE = 1e-6
 _LEAST_WEIGHT = -1e-12  # a projection's rounding
 
 
-class Foul(MatchError):
+class InvalidMove(MatchError):
     """A player's `method` returned a move that the game does not allow."""
 
     def __init__(self, method: str, problem: str) -> None:
@@ -30,38 +30,42 @@ def checked_total(weights: np.ndarray, experts: int) -> float:
     return total
 
 
-def bad_weights(weights: np.ndarray, experts: int) -> Foul:
+def bad_weights(weights: np.ndarray, experts: int) -> InvalidMove:
     if len(weights) != experts:
-        return Foul("predict", f"{len(weights)} weights for {experts} experts")
+        return InvalidMove("predict", f"{len(weights)} weights for {experts} experts")
     wrong = np.flatnonzero(~(np.isfinite(weights) & (weights >= _LEAST_WEIGHT)))
     if len(wrong):
-        return Foul("predict", f"the weight {shown(weights[wrong[0]])} for expert {wrong[0] + 1}")
-    return Foul("predict", f"weights that sum to {shown(weights.sum())}, not 1")
+        return InvalidMove(
+            "predict", f"the weight {shown(weights[wrong[0]])} for expert {wrong[0] + 1}"
+        )
+    return InvalidMove("predict", f"weights that sum to {shown(weights.sum())}, not 1")
 
 
-def bad_losses(losses: np.ndarray, experts: int, low: float, high: float) -> Foul:
+def bad_losses(losses: np.ndarray, experts: int, low: float, high: float) -> InvalidMove:
     if len(losses) != experts:
-        return Foul("respond", f"{len(losses)} losses for {experts} experts")
+        return InvalidMove("respond", f"{len(losses)} losses for {experts} experts")
     expert = int(np.argmax(~((low <= losses) & (losses <= high))))
-    return Foul(
+    return InvalidMove(
         "respond",
         f"the loss {shown(losses[expert])} for expert {expert + 1}, outside the game's range "
         f"[{shown(low)}, {shown(high)}]",
     )
 
 
-def bad_vector(method: str, x: Any, dimension: int, norm_limit: float) -> Foul:
+def bad_vector(method: str, x: Any, dimension: int, norm_limit: float) -> InvalidMove:
     values = x.values if isinstance(x, SparseRow) else x
     if x.size != dimension:
-        return Foul(method, f"{x.size} numbers, but the dimension is {dimension}")
+        return InvalidMove(method, f"{x.size} numbers, but the dimension is {dimension}")
     if not np.isfinite(values).all():
         at = int(np.argmax(~np.isfinite(values)))
         coordinate = x.indices[at] if isinstance(x, SparseRow) else at
-        return Foul(method, f"{shown(values[at])} in coordinate {coordinate + 1}")
+        return InvalidMove(method, f"{shown(values[at])} in coordinate {coordinate + 1}")
     norm = math.hypot(*values)
     if norm > norm_limit:
-        return Foul(method, f"a vector of norm {shown(norm)}, but promised {shown(norm_limit)}")
-    return Foul(method, f"a vector of norm {shown(norm)}, too large to compute with")
+        return InvalidMove(
+            method, f"a vector of norm {shown(norm)}, but promised {shown(norm_limit)}"
+        )
+    return InvalidMove(method, f"a vector of norm {shown(norm)}, too large to compute with")
 
 
 def shown(number: float) -> str:

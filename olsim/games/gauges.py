@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from olsim.compiler.boundary import vector
-from olsim.games.fouls import Foul
+from olsim.core.boundary import vector
+from olsim.games.fouls import InvalidMove
 
 
 class NoGauges:
@@ -27,8 +27,8 @@ class Gauges(NoGauges):
             raise self.bad_count(values)
         self.readings[row][:] = values
 
-    def bad_count(self, values: np.ndarray) -> Foul:
-        return Foul("read_gauges", f"{len(values)} numbers for {len(self.names)} gauges")
+    def bad_count(self, values: np.ndarray) -> InvalidMove:
+        return InvalidMove("read_gauges", f"{len(values)} numbers for {len(self.names)} gauges")
 
     def curves(self) -> dict[str, np.ndarray]:
         return dict(zip(self.names, self.readings.T, strict=True))

@@ -10,17 +10,17 @@ from typing import Annotated, Any
 import numpy as np
 import pydantic
 
-from olsim.compiler.boundary import index
+from olsim.core.adversaries import Adversary, Supply
+from olsim.core.boundary import index
+from olsim.core.candidates import marks_of, spelt
+from olsim.core.guessing import GuessingGame, GuessingMatch
+from olsim.core.parameters import DataSource
 from olsim.data.account import Account
-from olsim.games.fouls import Foul
+from olsim.games.fouls import InvalidMove
 from olsim.games.ranges import UNIT_RANGE
 from olsim.games.referee import Benchmark, Referee, Settlement, Sitting
 from olsim.games.rules import Rules
 from olsim.games.word_lists import LONGEST_WORD, OWN_LIST, read_words
-from olsim.roles.adversaries import Adversary, Supply
-from olsim.roles.candidates import marks_of, spelt
-from olsim.roles.guessing import GuessingGame, GuessingMatch
-from olsim.roles.parameters import DataSource
 
 
 class GuessingRules(Rules):
@@ -96,7 +96,7 @@ class GuessingReferee(Referee):
     def play_guess(self, t: int) -> None:
         word = index(self.learner.predict(), "predict")
         if not 0 <= word < self.listed:
-            raise Foul("predict", f"{word}, but the words are 0 to {self.listed - 1}")
+            raise InvalidMove("predict", f"{word}, but the words are 0 to {self.listed - 1}")
         guess = self.survivors.spelling(word)
         reply = index(self.adversary.respond(t, guess), "respond")
         if not self.survivors.allows(guess, reply):
@@ -108,12 +108,14 @@ class GuessingReferee(Referee):
             self.recent_loss += 1.0
         self.count_update(self.learner.update(guess, reply))
 
-    def bad_reply(self, word: int, reply: int) -> Foul:
+    def bad_reply(self, word: int, reply: int) -> InvalidMove:
         game, solved = self.sitting.game, self.survivors.solved
         if not 0 <= reply <= solved:
-            return Foul("respond", f"{reply}, but the replies are 0 to {solved}")
+            return InvalidMove("respond", f"{reply}, but the replies are 0 to {solved}")
         marks = marks_of(reply, game.length)
-        return Foul("respond", f"{marks} for '{game.words[word]}', which leaves no word to find")
+        return InvalidMove(
+            "respond", f"{marks} for '{game.words[word]}', which leaves no word to find"
+        )
 
     def settle(self) -> Settlement:
         game, found = self.sitting.game, self.reply == self.survivors.solved

@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from olsim.roles.copies import plugins_within
-from olsim.roles.games import ConvexGame
-from olsim.roles.learners import Learner
+from olsim.core.copies import plugins_within
+from olsim.core.games import ConvexGame
+from olsim.core.learners import Learner
 
 FEWEST_ROUNDS = 10
 

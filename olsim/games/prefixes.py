@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from olsim.core.games import ConvexGame
 from olsim.games.referee import Prefixes
-from olsim.roles.games import ConvexGame
 
 if TYPE_CHECKING:
     from olsim.comparators import Optimum

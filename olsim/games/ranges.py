@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from olsim.roles.games import ConvexGame, ExpertsGame
+from olsim.core.games import ConvexGame, ExpertsGame
 
 _FAR = 1e6  # a margin at which a loss that levels out has done so
 

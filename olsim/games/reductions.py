@@ -7,22 +7,22 @@ from typing import Any
 
 import numpy as np
 
-from olsim.compiler.boundary import survey, vector
-from olsim.errors import InputError
-from olsim.games.fouls import Foul, checked_total
-from olsim.roles.domains import Domain
-from olsim.roles.games import ClassificationGame, ConvexGame, ExpertsGame
-from olsim.roles.guarantee import Guarantee
-from olsim.roles.learners import (
+from olsim.core.boundary import survey, vector
+from olsim.core.domains import Domain
+from olsim.core.games import ClassificationGame, ConvexGame, ExpertsGame
+from olsim.core.guarantee import Guarantee
+from olsim.core.learners import (
     ClassificationLearner,
     ConvexLearner,
     ExpertsLearner,
     Feedback,
     Learner,
 )
-from olsim.roles.losses import Loss
-from olsim.roles.matches import ClassificationMatch, ConvexMatch, ExpertsMatch, Match
-from olsim.roles.plugin import kind_of
+from olsim.core.losses import Loss
+from olsim.core.matches import ClassificationMatch, ConvexMatch, ExpertsMatch, Match
+from olsim.core.plugin import kind_of
+from olsim.errors import InputError
+from olsim.games.fouls import InvalidMove, checked_total
 
 
 class Reduction(Learner):
@@ -102,7 +102,7 @@ class ExpertsOnSimplex(Reduction, ConvexLearner):
     def charge(self) -> bool | None:
         total, least, greatest = survey(self.losses)
         if not abs(total) < math.inf:
-            raise Foul("respond", "a move that gives an expert an infinite loss")
+            raise InvalidMove("respond", "a move that gives an expert an infinite loss")
         self.least, self.greatest = min(self.least, least), max(self.greatest, greatest)
         self.totals += self.losses
         self.paid += float(self.weights @ self.losses)

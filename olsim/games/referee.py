@@ -7,11 +7,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from olsim.compiler.boundary import verdict
+from olsim.core.adversaries import Supply
+from olsim.core.boundary import verdict
+from olsim.core.matches import Match
 from olsim.games.gauges import Gauges, NoGauges
 from olsim.games.ranges import LossRange
-from olsim.roles.adversaries import Supply
-from olsim.roles.matches import Match
 
 WIDEST_DECISION = 256
 

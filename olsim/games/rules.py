@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, ClassVar
 
+from olsim.core.adversaries import Adversary, Supply
+from olsim.core.games import Game
+from olsim.core.learners import Learner
+from olsim.core.plugin import Plugin, kind_of
 from olsim.data.account import Account
 from olsim.errors import InputError
 from olsim.games.referee import Referee, Sitting
-from olsim.roles.adversaries import Adversary, Supply
-from olsim.roles.games import Game
-from olsim.roles.learners import Learner
-from olsim.roles.plugin import Plugin, kind_of
 
 # Makes the plugin of a role and a kind, with its default parameters.
 Maker = Callable[[str, str], Any]

@@ -11,8 +11,8 @@ import math
 
 import numpy as np
 
-from olsim.compiler.boundary import vector
-from olsim.games.fouls import Foul
+from olsim.core.boundary import vector
+from olsim.games.fouls import InvalidMove
 from olsim.games.referee import Benchmark
 
 _NOTE = (
@@ -31,14 +31,14 @@ class Awake:
     def fill(self, weights: np.ndarray, answers: np.ndarray, method: str) -> np.ndarray:
         """The answers, with the mix of those awake in place of each NaN."""
         if len(answers) != len(self.weights):
-            raise Foul(method, f"{len(answers)} numbers for {len(self.weights)} experts")
+            raise InvalidMove(method, f"{len(answers)} numbers for {len(self.weights)} experts")
         total, least, greatest = 0.0, math.inf, -math.inf
         for i in range(len(answers)):
             if not math.isnan(answers[i]):
                 total += max(weights[i], 0.0)
                 least, greatest = min(least, answers[i]), max(greatest, answers[i])
         if least > greatest:
-            raise Foul(method, "NaN for every expert, but one must be awake")
+            raise InvalidMove(method, "NaN for every expert, but one must be awake")
         for i in range(len(answers)):
             awake = not math.isnan(answers[i])
             share = max(weights[i], 0.0) if total > 0.0 else 1.0

@@ -12,10 +12,10 @@ from typing import Any
 
 import pluggy
 
+from olsim.core.plugin import Plugin
 from olsim.errors import InputError, respelt, suggestion
 from olsim.registry import hooks
 from olsim.registry.files import load_file
-from olsim.roles.plugin import Plugin
 
 
 class _Offer:

@@ -9,9 +9,9 @@ import typing
 from collections.abc import Iterable
 from typing import Any
 
+from olsim.core.parameters import REQUIRED, DataSource, parameters_of
+from olsim.core.plugin import Plugin
 from olsim.errors import printable
-from olsim.roles.parameters import REQUIRED, DataSource, parameters_of
-from olsim.roles.plugin import Plugin
 
 HEADINGS = {
     "game": "Games",

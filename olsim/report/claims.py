@@ -8,7 +8,7 @@ from typing import Any
 from olsim.report import text
 from olsim.report.model import Table
 from olsim.report.study import Contest, Study
-from olsim.results.batch import SIDES
+from olsim.storage.batch import SIDES
 
 VACUOUS = "held but vacuous"
 # As they are shown. A guarantee takes the first that any of its matches has.

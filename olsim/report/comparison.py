@@ -9,11 +9,11 @@ from typing import Any
 import pyarrow as pa
 
 from olsim.errors import InputError
-from olsim.results.batch import Batch
-from olsim.results.view import Results, batch_of
+from olsim.storage.batch import Batch
+from olsim.storage.run import RunData, batch_of
 
 
-def combined(runs: Sequence[Results]) -> Results:
+def combined(runs: Sequence[RunData]) -> RunData:
     """Matches are numbered afresh. A learner's name gains its run's, if two runs share it."""
     names = _names(runs)
     uses = Counter(
@@ -81,10 +81,10 @@ def combined(runs: Sequence[Results]) -> Results:
         raise InputError(
             "These runs are of games too unlike to share a report. Draw them one at a time."
         ) from None
-    return Results(info, Batch(records, tables))
+    return RunData(info, Batch(records, tables))
 
 
-def _names(runs: Sequence[Results]) -> list[str]:
+def _names(runs: Sequence[RunData]) -> list[str]:
     """The ends of the folders' paths, as short as tells them apart."""
     paths = [run.folder.resolve().parts for run in runs if run.folder is not None]
     if len(set(paths)) < len(runs):

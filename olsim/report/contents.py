@@ -16,7 +16,7 @@ from olsim.report.sources import data_section
 from olsim.report.study import Study
 from olsim.report.sweeps import sweep_galleries
 from olsim.report.transcript import transcript_rows
-from olsim.results.view import Results
+from olsim.storage.run import RunData
 
 _MOST_EXAMPLES, _LONGEST_TRANSCRIPT = 20, 200
 
@@ -36,7 +36,7 @@ class Report:
         return [table for section in self.sections for table in section.tables]
 
 
-def report_of(results: Results) -> Report:
+def report_of(results: RunData) -> Report:
     study = Study(results)
     claims = claims_in(study)
     scores = [

@@ -13,7 +13,7 @@ from olsim.report.claims import is_about
 from olsim.report.model import Axis, Chart, Dash, Series
 from olsim.report.standings import with_article
 from olsim.report.study import Contest, Panel, Study
-from olsim.results.batch import SIDES
+from olsim.storage.batch import SIDES
 
 MOST_CHARTS = 24
 # All the curves of a report share this many points, which keeps the page under 10 MB.

@@ -17,7 +17,7 @@ from olsim.errors import InputError, printable, suggestion
 from olsim.report import text
 from olsim.report.contents import report_of
 from olsim.report.model import COLOURS, HEAT, Axis, Chart, Heat, Series
-from olsim.results.view import Results
+from olsim.storage.run import RunData
 
 _MARKERS = {
     "": "",
@@ -58,7 +58,7 @@ _PAPER: Any = {
 _UNDATED: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
 
 
-def plot(results: Results, ax: Axes | None, chart: str | None, log: bool) -> Axes:
+def plot(results: RunData, ax: Axes | None, chart: str | None, log: bool) -> Axes:
     charts = {found.id: found for found in report_of(results).charts}
     if not charts:
         raise InputError("This run has nothing to plot: no finished match, and no certificate.")

@@ -5,12 +5,12 @@ import base64
 from olsim.report.contents import report_of
 from olsim.report.figures import file_of
 from olsim.report.page import template
-from olsim.results.view import Results
+from olsim.storage.run import RunData
 
 _TABLES = ("failures", "scores", "guarantees", "certificates")
 
 
-def fragment(results: Results) -> str:
+def fragment(results: RunData) -> str:
     report = report_of(results)
     chart = next(iter(report.charts), None)
     return template("notebook.html").render(

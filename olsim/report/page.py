@@ -15,14 +15,14 @@ from olsim.report import certificates, text
 from olsim.report.contents import Report, report_of
 from olsim.report.model import COLOURS, HEAT
 from olsim.report.study import Study
-from olsim.results.view import Results
+from olsim.storage.run import RunData
 
 _ASSETS = Path(__file__).parent
 _ONE_OF = {"experts": "expert", "hypotheses": "hypothesis", "points": "point", "words": "word"}
 _MOST_TEXT = 100_000
 
 
-def render(results: Results) -> str:
+def render(results: RunData) -> str:
     return page_of(report_of(results))
 
 

@@ -8,15 +8,15 @@ from olsim.report import exports
 from olsim.report.comparison import combined
 from olsim.report.contents import report_of
 from olsim.report.page import page_of
-from olsim.results.atomic import writing_together
-from olsim.results.folder import REPORT, RunFolder, SaveError
-from olsim.results.manifest import MANIFEST
-from olsim.results.view import Results, load
+from olsim.storage.atomic import writing_together
+from olsim.storage.folder import REPORT, RunFolder, SaveError
+from olsim.storage.manifest import MANIFEST
+from olsim.storage.run import RunData, read_run
 
 
-def opened(runs: Sequence[Path], out: Path | None) -> tuple[Results, Path]:
+def opened(runs: Sequence[Path], out: Path | None) -> tuple[RunData, Path]:
     """The runs as one, and the folder for their report."""
-    loaded = [load(run) for run in runs]
+    loaded = [read_run(run) for run in runs]
     results = loaded[0] if len(loaded) == 1 else combined(loaded)
     if out is None and results.folder is not None:
         return results, results.folder
@@ -33,7 +33,7 @@ def opened(runs: Sequence[Path], out: Path | None) -> tuple[Results, Path]:
 
 
 def write_report(
-    results: Results, folder: Path, figures: Sequence[str], tables: Sequence[str], log: bool
+    results: RunData, folder: Path, figures: Sequence[str], tables: Sequence[str], log: bool
 ) -> list[Path]:
     """Returns the files written, the page first. An earlier report stays until all are."""
     written = []
@@ -52,7 +52,7 @@ def write_report(
 
 
 def _files_of(
-    results: Results, figures: Sequence[str], tables: Sequence[str], log: bool
+    results: RunData, figures: Sequence[str], tables: Sequence[str], log: bool
 ) -> Iterator[tuple[str, str | bytes]]:
     report = report_of(results)
     yield REPORT, page_of(report)

@@ -11,7 +11,7 @@ from typing import Any
 from olsim.report import text
 from olsim.report.model import Estimate, Style, nth_style
 from olsim.report.recordings import Recordings
-from olsim.results.view import Results, batch_of
+from olsim.storage.run import RunData, batch_of
 
 Record = dict[str, Any]
 _OWN_TERMS = ("wealth", "error_rate", "pinball", "rmse")
@@ -119,7 +119,7 @@ class Panel:
 class Study:
     """Everything in a report is drawn from one of these."""
 
-    def __init__(self, results: Results) -> None:
+    def __init__(self, results: RunData) -> None:
         batch = batch_of(results)
         self.results, self.info, self.records = results, results.info, batch.records
         by_number = {pairing["pairing"]: Contest(pairing) for pairing in self.info["pairings"]}

@@ -20,7 +20,7 @@ from olsim.report.outlook import outlook_tables
 from olsim.report.sketch import sketch
 from olsim.report.sources import data_lines
 from olsim.report.study import Study
-from olsim.results.view import Results
+from olsim.storage.run import RunData
 
 _MOST_ROWS = 20
 _ALWAYS_SHOWN = ("Incomplete", "Remark", "Prediction")
@@ -34,12 +34,12 @@ _MARKS = {
 _PLAIN = {"✓": "+", "✗": "x", "≤": "<=", "≥": ">=", "≈": "~", "±": "+-", "…": "~"}
 
 
-def print_summary(results: Results) -> None:
+def print_summary(results: RunData) -> None:
     """The answer, a small curve, the scores and verdicts, and where the report is."""
     summarise(results, None if results.folder is None else results.folder / "report.html")
 
 
-def summarise(results: Results, page: Path | None, exported: Sequence[Path] = ()) -> None:
+def summarise(results: RunData, page: Path | None, exported: Sequence[Path] = ()) -> None:
     study, screen = Study(results), _Screen()
     claims = claims_in(study)
     answer = answer_of(study, claims)

@@ -3,18 +3,18 @@
 from typing import Any
 
 from olsim.errors import printable
-from olsim.results.rounds import rounds_of
-from olsim.results.view import Results, batch_of
+from olsim.storage.rounds import rounds_of
+from olsim.storage.run import RunData, batch_of
 
 _MOST_MATCHES, _MOST_ROWS = 20, 200
 
 
-def transcript_rows(results: Results, match_number: int) -> list[dict[str, Any]]:
+def transcript_rows(results: RunData, match_number: int) -> list[dict[str, Any]]:
     """A row for each recorded round, with the totals so far. Vectors are left out."""
     return rounds_of(batch_of(results), match_number)
 
 
-def print_transcripts(results: Results) -> None:
+def print_transcripts(results: RunData) -> None:
     """The first repeat of each pairing."""
     records = [record for record in batch_of(results).records if record["repeat"] == 1]
     for record in records[:_MOST_MATCHES]:

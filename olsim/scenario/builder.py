@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from olsim.core.parameters import REQUIRED, DataSource, Parameter, checked_values, parameters_of
+from olsim.core.plugin import Plugin, kind_of, settings_of
 from olsim.errors import InputError
 from olsim.games.rules import Rules
 from olsim.paths import expanded, is_aliased
 from olsim.registry.catalogue import Catalogue, place_of
-from olsim.roles.parameters import REQUIRED, DataSource, Parameter, checked_values, parameters_of
-from olsim.roles.plugin import Plugin, kind_of, settings_of
 from olsim.scenario.document import Document
 from olsim.scenario.keys import as_table, kind_in
 
@@ -168,7 +168,7 @@ def _check_methods(cls: type[Plugin]) -> None:
         needed += ("show",)
     for name in needed:
         method = getattr(cls, name, None)
-        if method is None or getattr(method, "__module__", "").startswith("olsim.roles"):
+        if method is None or getattr(method, "__module__", "").startswith("olsim.core"):
             raise InputError(f"{place_of(cls)} needs a method '{name}'.", key="kind")
 
 

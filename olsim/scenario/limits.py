@@ -8,7 +8,7 @@ from pathlib import Path
 
 from olsim.errors import InputError
 from olsim.games.referee import WIDEST_DECISION
-from olsim.scenario.pairing import Pairing
+from olsim.scenario.match_spec import MatchSpec
 
 # Saved curves share this many points, so that a run of many matches stays small.
 _ALL_POINTS, _FEWEST_POINTS = 1_000_000, 20
@@ -36,36 +36,38 @@ def check_count(matches: int) -> None:
     _check(matches * _MATCH_IN_MEMORY, memory(), "memory", matches)
 
 
-def check_memory(pairings: Sequence[Pairing]) -> None:
-    matches = sum(pairing.setting.repeats for pairing in pairings)
-    state = max((8 * _STATE_VECTORS * _width(pairing) for pairing in pairings), default=0)
-    needed = matches * _MATCH_IN_MEMORY + _MEMORY_COPIES * _series_bytes(pairings) + state
+def check_memory(specs: Sequence[MatchSpec]) -> None:
+    matches = sum(spec.sweep_point.repeats for spec in specs)
+    state = max((8 * _STATE_VECTORS * _width(spec) for spec in specs), default=0)
+    needed = matches * _MATCH_IN_MEMORY + _MEMORY_COPIES * _series_bytes(specs) + state
     _check(needed, memory(), "memory", matches)
 
 
-def check_disk(pairings: Sequence[Pairing], folder: Path) -> None:
-    matches = sum(pairing.setting.repeats for pairing in pairings)
-    needed = matches * _MATCH_ON_DISK + _DISK_COPIES * _series_bytes(pairings) + _REPORT
+def check_disk(specs: Sequence[MatchSpec], folder: Path) -> None:
+    matches = sum(spec.sweep_point.repeats for spec in specs)
+    needed = matches * _MATCH_ON_DISK + _DISK_COPIES * _series_bytes(specs) + _REPORT
     folder = folder.absolute()
     with contextlib.suppress(OSError):
         existing = next(place for place in (folder, *folder.parents) if place.exists())
         _check(needed, shutil.disk_usage(existing).free, f"disk in {existing}", matches)
 
 
-def _width(pairing: Pairing) -> int:
-    return int(getattr(pairing.game, "experts", 0) or getattr(pairing.game, "dimension", 2))
+def _width(spec: MatchSpec) -> int:
+    return int(getattr(spec.game, "experts", 0) or getattr(spec.game, "dimension", 2))
 
 
-def _series_bytes(pairings: Sequence[Pairing]) -> int:
-    most = saved_points(sum(pairing.setting.repeats for pairing in pairings))
+def _series_bytes(specs: Sequence[MatchSpec]) -> int:
+    most = saved_points(sum(spec.sweep_point.repeats for spec in specs))
     numbers = 0
-    for pairing in pairings:
-        setting, rounds, width = pairing.setting, pairing.game.rounds, _width(pairing)
-        if setting.record == "all":
-            numbers += setting.repeats * rounds * (_CURVES + 2 * width)
+    for spec in specs:
+        sweep_point, rounds, width = spec.sweep_point, spec.game.rounds, _width(spec)
+        if sweep_point.record == "all":
+            numbers += sweep_point.repeats * rounds * (_CURVES + 2 * width)
         else:
             decisions = 2 * width if width <= WIDEST_DECISION else 0
-            numbers += min(rounds, setting.record, most) * (setting.repeats * _CURVES + decisions)
+            numbers += min(rounds, sweep_point.record, most) * (
+                sweep_point.repeats * _CURVES + decisions
+            )
     return 8 * numbers
 
 

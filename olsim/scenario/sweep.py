@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal
 import numpy as np
 import pydantic
 
+from olsim.core.parameters import checked_values
 from olsim.errors import InputError, Key
-from olsim.roles.parameters import checked_values
 
 MOST_POINTS = 100_000
 _FIXED = ("title", "plugins", "export", "sweep")

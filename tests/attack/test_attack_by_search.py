@@ -97,9 +97,11 @@ class Restless(olsim.ExpertsLearner):
 
 def test_a_rewound_compiled_match_plays_as_a_new_one():
     scenario = Scenario(Document({"game": TWO, "learner": Restless, "rounds": 12}))
-    (setting,) = scenario.settings
+    (sweep_point,) = scenario.sweep_points
     fast, slow = (
-        Rollouts(Arena(scenario, setting, setting.learners[0], Options(compiled=c)), Events())
+        Rollouts(
+            Arena(scenario, sweep_point, sweep_point.learners[0], Options(compiled=c)), Events()
+        )
         for c in (True, False)
     )
     rng = np.random.default_rng(0)

@@ -84,8 +84,10 @@ def test_the_worst_case_of_soa_is_the_littlestone_dimension():
         rows = rng.integers(0, 2, (rng.integers(1, 15), rng.integers(2, 5))).tolist()
         game = {"kind": "classification", "class": Given(rows=rows)}
         scenario = Scenario(Document({"game": game, "learner": StandardOptimalAlgorithm}))
-        (setting,) = scenario.settings
-        proven = find(Arena(scenario, setting, setting.learners[0], Options()), Events()).proven
+        (sweep_point,) = scenario.sweep_points
+        proven = find(
+            Arena(scenario, sweep_point, sweep_point.learners[0], Options()), Events()
+        ).proven
         assert proven == ldim(rows), rows
         seen[proven] += 1
     assert min(seen[depth] for depth in range(4)) > 50
@@ -96,8 +98,8 @@ def test_the_shortcut_finds_what_copying_finds_past_64_rows(learner):
     rows = np.random.default_rng(1).integers(0, 2, (300, 7)).tolist()
     game = {"kind": "classification", "class": Given(rows=rows)}
     scenario = Scenario(Document({"game": game, "learner": learner}))
-    (setting,) = scenario.settings
-    arena = Arena(scenario, setting, setting.learners[0], Options())
+    (sweep_point,) = scenario.sweep_points
+    arena = Arena(scenario, sweep_point, sweep_point.learners[0], Options())
     assert arena.game.hypotheses > 64
     tree = GameTree(arena.game.table, arena.rounds)
     quick, general = (

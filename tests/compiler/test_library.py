@@ -71,7 +71,6 @@ def test_every_call_that_compiles_has_a_case():
         call.__name__
         for call in registry.CALLS
         if not call.__name__.startswith("__")
-        and getattr(call, "__module__", "")
-        not in (operator.add.__module__, "olsim.compiler.boundary")
+        and getattr(call, "__module__", "") not in (operator.add.__module__, "olsim.core.boundary")
     }
     assert named <= written

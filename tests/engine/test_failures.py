@@ -33,8 +33,8 @@ class Turning(olsim.ExpertsLearner):
             self.uniform[self.index] = 0.5
 
 
-def error_of(*pairing, **keys):
-    results, warnings = noticed(*pairing, **keys)
+def error_of(*spec, **keys):
+    results, warnings = noticed(*spec, **keys)
     match = first(results)
     assert (match["status"], match["loss"], match["guarantees"]) == ("failed", None, [])
     assert warnings == [match["error"]]

@@ -12,8 +12,8 @@ from playing import first, play, replay, verdicts, weights_of
 seeds, sizes, lengths = st.integers(0, 2**32), st.integers(1, 12), st.integers(1, 60)
 
 
-def agreeing(*pairing):
-    compiled, plain = play(*pairing), play(*pairing, compiled=False)
+def agreeing(*spec):
+    compiled, plain = play(*spec), play(*spec, compiled=False)
     assert first(compiled)["mode"] == "compiled"
     assert "violated" not in verdicts(compiled).values()
     assert verdicts(compiled) == verdicts(plain)

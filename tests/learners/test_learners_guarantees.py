@@ -13,7 +13,7 @@ import olsim
 from learner_games import SIMPLEX, claims, convex, experts, matches, replay, weights
 from olsim.engine.match import Match
 from olsim.scenario import Document, Scenario
-from olsim.scenario.pairing import pair
+from olsim.scenario.match_spec import pair
 
 EXPERTS = ["hedge-anytime", "adahedge", "flipflop", "fixed-share", "squint", "ml-poly", "eg"]
 VARIANTS = [
@@ -238,11 +238,11 @@ def test_winnow_stops_at_a_feature_that_is_not_a_bit():
 )
 def test_predicting_changes_nothing(game, kinds, rows):
     keys = {"game": game, "learner": kinds, "adversary": [{"kind": "replay", "file": rows}]}
-    (setting,) = Scenario(Document(keys)).settings
-    for pairing in pair(setting, setting.adversaries[0]):
-        match = Match(pairing, compiled=False)
+    (sweep_point,) = Scenario(Document(keys)).sweep_points
+    for spec in pair(sweep_point, sweep_point.adversaries[0]):
+        match = Match(spec, compiled=False)
         match.play()
-        learner = match.driver.referee.learner
+        learner = match.runner.referee.learner
         learner = copy.deepcopy(getattr(learner, "learner", learner))
         before = pickle.dumps(vars(learner))
         learner.predict(*[] if learner.plays == "experts" else [np.array([1e6, 0, 1])])

@@ -5,7 +5,7 @@ import pytest
 import scipy.sparse
 
 import olsim
-from olsim.roles.classes import checked_table
+from olsim.core.classes import checked_table
 from olsim_plugins.classes.all_functions import AllFunctions
 from olsim_plugins.classes.conjunctions import Conjunctions
 from olsim_plugins.classes.constants import Constants

@@ -18,9 +18,9 @@ from olsim.certify.neural import certify_document
 from olsim.certify.neural.images import read_images
 from olsim.certify.neural.progress import Progress
 from olsim.cli import main
-from olsim.results.folder import RunFolder
-from olsim.results.view import save
 from olsim.scenario import Document
+from olsim.storage.folder import RunFolder
+from olsim.storage.run import save
 
 SCENARIOS = Path(__file__).parents[2] / "scenarios"
 SHORT = ["prior.epochs=1", "posterior.epochs=1", "certify.passes=1"]

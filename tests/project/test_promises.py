@@ -12,9 +12,9 @@ import pytest
 import olsim
 from olsim.certificate import Certificate
 from olsim.cli import main
+from olsim.core.parameters import parameters_of
 from olsim.registry.hooks import MatchLabel
-from olsim.roles.parameters import parameters_of
-from olsim.scenario.setting import TopLevel
+from olsim.scenario.sweep_point import TopLevel
 
 HERE = Path(__file__).parent
 PAGES = runpy.run_path(str(HERE.parents[1] / "docs" / "generate.py"))

@@ -89,7 +89,7 @@ def swept():
 @pytest.fixture(scope="session")
 def certified(duel):
     """Certificates, and no match at all."""
-    from olsim.results.batch import Batch
+    from olsim.storage.batch import Batch
 
     def certificate(n):
         slack = math.sqrt(math.log(20) / (2 * n))

@@ -16,8 +16,8 @@ from olsim.report.contents import report_of
 from olsim.report.curves import growth_exponent, thinned
 from olsim.report.page import render
 from olsim.report.study import estimate
-from olsim.results.batch import Batch, MatchResult
-from olsim.results.view import batch_of
+from olsim.storage.batch import Batch, MatchResult
+from olsim.storage.run import batch_of
 
 
 def chart(results, name):

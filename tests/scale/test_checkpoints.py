@@ -24,38 +24,38 @@ SPARSE = scipy.sparse.csr_array(
 
 def pairing_of(game, learner, adversary, rounds=40):
     tables = {"game": game, "learner": [learner], "adversary": [adversary], "rounds": rounds}
-    return Scenario(Document(tables)).pairings[0]
+    return Scenario(Document(tables)).specs[0]
 
 
-def checkpoint_after(pairing, rounds, compiled):
-    driver = Match(pairing, compiled=compiled).driver
-    driver.start()
-    while driver.played < rounds:
-        driver.advance(rounds)
-    return driver.checkpoint()
+def checkpoint_after(spec, rounds, compiled):
+    runner = Match(spec, compiled=compiled).runner
+    runner.start()
+    while runner.played < rounds:
+        runner.advance(rounds)
+    return runner.checkpoint()
 
 
-def assert_resumes(pairing, saved_after, compiled=False):
-    whole = Match(pairing, compiled=compiled).play()
-    match = Match(pairing, compiled=compiled)
+def assert_resumes(spec, saved_after, compiled=False):
+    whole = Match(spec, compiled=compiled).play()
+    match = Match(spec, compiled=compiled)
     traced = []
     match.trace = traced.append
-    resumed = match.play(checkpoint_after(pairing, saved_after, compiled))
+    resumed = match.play(checkpoint_after(spec, saved_after, compiled))
     assert (traced[0], match.events.notices) == (saved_after + 1, [])
     assert whole.record["status"] == "done"
     assert resumed.record | {"play_seconds": 0} == whole.record | {"play_seconds": 0}
     for name in ("curves", "bounds", "decisions"):
         np.testing.assert_equal(getattr(resumed, name), getattr(whole, name))
-    return match.driver.referee
+    return match.runner.referee
 
 
 @pytest.mark.parametrize("compiled", [True, False])
 def test_anytime_hedge_saved_after_round_two(compiled):
-    pairing = pairing_of("experts", "hedge-anytime", replay([[1, 0], [0, 1], [1, 0], [1, 0]]), 4)
-    learner = assert_resumes(pairing, 2, compiled).learner
-    unbroken = Match(pairing, compiled=compiled)
+    spec = pairing_of("experts", "hedge-anytime", replay([[1, 0], [0, 1], [1, 0], [1, 0]]), 4)
+    learner = assert_resumes(spec, 2, compiled).learner
+    unbroken = Match(spec, compiled=compiled)
     unbroken.play()
-    expected = vars(unbroken.driver.referee.learner)
+    expected = vars(unbroken.runner.referee.learner)
     assert learner.rng.bit_generator.state == expected.pop("rng").bit_generator.state
     np.testing.assert_equal({name: vars(learner)[name] for name in expected}, expected)
 
@@ -129,8 +129,8 @@ def test_a_state_that_cannot_be_saved_says_so():
 
 
 def test_a_damaged_checkpoint_restarts_its_match():
-    pairing = pairing_of(EXPERTS, "hedge", "bernoulli")
-    match = Match(pairing, compiled=False)
-    resumed = match.play(checkpoint_after(pairing, 5, False)[:-1])
-    assert resumed.record["loss"] == Match(pairing, compiled=False).play().record["loss"]
+    spec = pairing_of(EXPERTS, "hedge", "bernoulli")
+    match = Match(spec, compiled=False)
+    resumed = match.play(checkpoint_after(spec, 5, False)[:-1])
+    assert resumed.record["loss"] == Match(spec, compiled=False).play().record["loss"]
     assert "starts again" in match.events.notices[0]

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 import olsim
 from olsim.paths import SavedPaths
-from olsim.results.manifest import checksum_of, read_manifest
+from olsim.storage.manifest import checksum_of, read_manifest
 from runs import assert_same
 
 PLUGIN = """
@@ -117,9 +117,9 @@ def as_first_released(run, project):
     info |= {"folder": str(folder), "file": str(folder / "s.toml")}
     for entry in info["inputs"][:2]:
         entry["source"] = os.path.normpath(folder / entry["source"])
-    for pairing in info["pairings"]:
-        del pairing["rows_sha256"]
-        pairing["adversary"]["settings"]["file"] = str(project / "data" / "rows.csv")
+    for spec in info["pairings"]:
+        del spec["rows_sha256"]
+        spec["adversary"]["settings"]["file"] = str(project / "data" / "rows.csv")
     (run / "run.json").write_text(json.dumps(info | {"checksum": checksum_of(info)}))
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import olsim
-from olsim.results import atomic
+from olsim.storage import atomic
 from runs import assert_same
 
 OLD = """

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import olsim
-from olsim.results import atomic, folder
+from olsim.storage import atomic, folder
 from runs import PLUGIN, assert_same
 
 ROUNDS, MATCHES = 300, 4
@@ -25,7 +25,7 @@ adversary = [{{ kind = "replay", file = "losses.csv", shuffle = true }}]
 """
 # Checkpoints and finished matches are written at once, so that a short run has many.
 EAGER = """
-import olsim.engine.match as match, olsim.results.journal as journal, olsim.cli
+import olsim.engine.match as match, olsim.storage.journal as journal, olsim.cli
 match.CHECKPOINT_SECONDS, match.SLICE_SECONDS, match._CHECKPOINT_SHARE = 0, 0.002, 1
 journal._GATHER_SECONDS = 0
 olsim.cli.main()

@@ -31,15 +31,15 @@ from olsim.certify.neural.settings import (
 )
 from olsim.certify.neural.tuning import settings_code
 from olsim.certify.relocation import refuse_changes
+from olsim.core.parameters import checked_values
 from olsim.engine.description import versions
 from olsim.errors import InputError
-from olsim.results.batch import Batch
-from olsim.results.folder import RunFolder
-from olsim.results.manifest import FORMAT
-from olsim.results.view import Results
-from olsim.roles.parameters import checked_values
 from olsim.scenario import Document
 from olsim.scenario.builder import described
+from olsim.storage.batch import Batch
+from olsim.storage.folder import RunFolder
+from olsim.storage.manifest import FORMAT
+from olsim.storage.run import RunData
 
 _SOURCES = {
     "kl": "Seeger 2002; Maurer 2004; Langford & Caruana 2001",
@@ -58,8 +58,8 @@ def certify_document(
     document: Document,
     device: str,
     claim_folder: Callable[[], RunFolder],
-    saved: Results | None = None,
-) -> Results:
+    saved: RunData | None = None,
+) -> RunData:
     """Claims the folder once the input is known to be good, and writes the networks there.
 
     `saved` is the run that the scenario comes from, if any. Its networks are trained again.
@@ -117,11 +117,11 @@ def certify_document(
         "pairings": [],
         "certificates": _records(certified, plan),
     }
-    return Results(info, Batch.of([]))
+    return RunData(info, Batch.of([]))
 
 
 def _tries_again(
-    saved: Results | None, document: Document, plan: Plan, place: torch.device
+    saved: RunData | None, document: Document, plan: Plan, place: torch.device
 ) -> bool:
     """Another device draws other numbers, as another seed would. `tuned` pays only for settings."""
 

@@ -26,8 +26,8 @@ from olsim.certify.neural.sample import as_inputs, stream
 from olsim.certify.neural.scoring import predictions
 from olsim.certify.neural.settings import Model, table
 from olsim.errors import InputError, path_of
-from olsim.results.atomic import write_whole
-from olsim.results.manifest import MANIFEST, read_listed, read_manifest
+from olsim.storage.atomic import atomic_write
+from olsim.storage.manifest import MANIFEST, read_listed, read_manifest
 
 _FORMAT = 1
 _ACROSS_DEVICES = 0.01  # far above what rounding does to a score
@@ -77,7 +77,7 @@ class Predictor:
         """Write the file that `olsim.load_predictor` reads."""
         path = path_of(file, "file")
         try:
-            write_whole(path, self._content)
+            atomic_write(path, self._content)
         except (OSError, ValueError) as error:
             raise InputError(f"Cannot write {file}: {getattr(error, 'strerror', error)}.") from None
 

@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import Field
 
 from olsim.certify.duplicates import Declaration
+from olsim.core.parameters import DataSource, Parameter, checked_values
 from olsim.errors import InputError
-from olsim.roles.parameters import DataSource, Parameter, checked_values
 
 Count = Annotated[int, Field(ge=1, le=10**6)]
 Width = Annotated[int, Field(ge=1, le=2**14)]

@@ -5,7 +5,6 @@ import math
 
 import numpy as np
 
-from olsim.compiler import boundary
 from olsim.compiler.analysis.types import Access
 from olsim.compiler.codegen import casts, flow, ir, lanes, values, vector_math
 from olsim.compiler.codegen.arrays import View
@@ -16,7 +15,8 @@ from olsim.compiler.codegen.numbers import real
 from olsim.compiler.codegen.registry import compiles, primitive, unchecked
 from olsim.compiler.codegen.values import Value
 from olsim.compiler.library.basics import Numbers, multiply_add, refuse, require
-from olsim.roles.sparse import SparseRow
+from olsim.core import boundary
+from olsim.core.sparse import SparseRow
 
 _FLOAT = np.dtype(float)
 

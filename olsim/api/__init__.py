@@ -1,0 +1,1 @@
+"""`olsim.play` and `olsim.load`, and the results that they return."""

@@ -1,0 +1,108 @@
+"""`olsim.play`."""
+
+import os
+import warnings
+from collections.abc import Iterable, Mapping
+from contextlib import nullcontext
+from typing import Any, Literal
+
+import numpy as np
+
+from olsim.api.results import Results, results_of
+from olsim.api.workflow import Workflow, connected
+from olsim.certify.devices import check_device
+from olsim.errors import InputError
+from olsim.registry.hooks import hookimpl
+from olsim.scenario import Document, Scenario
+from olsim.storage.run import errors_in
+
+MOST_WORKERS = 1024
+_PLURALS = {"learners": "learner", "adversaries": "adversary"}
+
+
+def play(
+    scenario: str | os.PathLike[str] | Mapping[str, Any] | None = None,
+    *,
+    out: str | os.PathLike[str] | None = None,
+    overwrite: bool = False,
+    resume: bool = False,
+    workers: int | Literal["auto"] | None = None,
+    scheduler: Any = None,
+    compiled: bool = True,
+    device: str = "auto",
+    observers: Iterable[Any] = (),
+    **keys: Any,
+) -> Results:
+    """Play every learner against every adversary.
+
+    Bad input raises `InputError`. A match that fails gives a warning, and has the status "failed".
+
+    Args:
+        scenario: A TOML file, or a dict of the same shape.
+        out: A folder to save the run in, with its report. By default nothing is saved.
+        overwrite: Whether a run already in `out` may be replaced.
+        resume: Whether to go on with the run in `out`, if there is one.
+        workers: How many processes to play in, or "auto". By default it plays in this one.
+        scheduler: The address of a Dask scheduler to play on, or a `distributed.Client`.
+        compiled: False plays in plain Python, as `--no-compile` does.
+        device: Where torch computes certificates: "auto", "cpu" or "cuda".
+        observers: Objects with hooks marked by `olsim.hookimpl`.
+        keys: Scenario keys, which replace the file's: `rounds`, `game`, `learners`, `adversaries`
+            and so on. A player is a kind, a table as a dict, a plugin class or an instance.
+    """
+    if isinstance(workers, np.integer):
+        workers = int(workers)
+    if workers not in (None, "auto") and not (
+        type(workers) is int and 1 <= workers <= MOST_WORKERS
+    ):
+        raise InputError(
+            f"'workers' should be 'auto' or from 1 to {MOST_WORKERS}, but it is {workers!r}."
+        )
+    check_device(device)
+    if resume and out is None:
+        raise InputError("'resume' needs 'out', the folder of the run.")
+    apart = workers is not None or scheduler is not None
+    whole = Scenario(document_from(scenario, keys), apart=apart)
+    flow = Workflow(whole, compiled=compiled, device=device, observers=with_warner(observers))
+    with (
+        connected(scheduler) as client,
+        nullcontext() if out is None else flow.claim(out, overwrite=overwrite, resume=resume),
+    ):
+        try:
+            results = flow.finish(workers, client)
+        except KeyboardInterrupt:
+            flow.stop()
+            raise
+    for error in errors_in(results):
+        warnings.warn(error, stacklevel=2)
+    return results_of(results)
+
+
+def document_from(scenario: Any, keys: Mapping[str, Any]) -> Document:
+    if scenario is None or isinstance(scenario, Mapping):
+        document = Document(scenario or {})
+    elif isinstance(scenario, str | os.PathLike):
+        document = Document.read(scenario)
+    else:
+        raise InputError(
+            f"A scenario is a file or a dict, not {type(scenario).__name__}. Give objects by "
+            "keyword: olsim.play(game=..., learners=[...], adversaries=[...], rounds=...)."
+        )
+    # The sweep goes last, since setting a key ends any sweep over it.
+    for key, value in sorted(keys.items(), key=lambda item: item[0] == "sweep"):
+        document.assign(_PLURALS.get(key, key), value, f"The argument {key}")
+    return document
+
+
+def with_warner(observers: Iterable[Any]) -> list[Any]:
+    if not isinstance(observers, Iterable) or isinstance(observers, str):
+        raise InputError(f"'observers' should be a list, but it is {observers!r:.60}.")
+    return [_Warner(), *observers]
+
+
+class _Warner:
+    """An observer that turns notices into warnings."""
+
+    @hookimpl
+    def olsim_notice(self, text: str) -> None:
+        warnings.warn(text, stacklevel=2)

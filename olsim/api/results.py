@@ -1,0 +1,137 @@
+"""A run as pandas frames, the same whether just played or loaded."""
+
+import functools
+import os
+from typing import TYPE_CHECKING
+
+from olsim.storage.export import export_frame
+from olsim.storage.rounds import rounds_of
+from olsim.storage.run import RunData, batch_of, read_run
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+
+class Results(RunData):
+    """Results of a run, as pandas DataFrames that join on the column "match".
+
+    Attributes
+    ----------
+    info : dict
+        The run's `run.json`.
+    folder : Path or None
+        Where the run is saved.
+
+    Examples
+    --------
+    >>> game = {"kind": "experts", "experts": 2}
+    >>> results = olsim.play(rounds=100, game=game, learners=["ftl"], adversaries=["greedy"])
+    >>> results.matches[["learner", "regret"]].values.tolist()
+    [['ftl', 25.0]]
+    """
+
+    @functools.cached_property
+    def matches(self) -> "pd.DataFrame":
+        """A row for each match, with a column for each swept key and each measure."""
+        import pandas as pd
+
+        return pd.DataFrame(
+            [
+                {name: value for name, value in record.items() if name != "measures"}
+                | record["measures"]
+                | {
+                    key if key not in record else f"sweep.{key}": v
+                    for key, v in record["sweep"].items()
+                }
+                for record in self._batch.records
+            ]
+        )
+
+    @functools.cached_property
+    def curves(self) -> "pd.DataFrame":
+        """A row for each recorded round: the loss, regret, mistakes and updates so far."""
+        return self._labelled(self._batch.series["curves"].to_pandas())
+
+    @functools.cached_property
+    def guarantees(self) -> "pd.DataFrame":
+        """A row for each claim. `side` is "guarantees" (the learner's) or "lower_bounds"."""
+        import pandas as pd
+
+        return self._labelled(pd.DataFrame(self._batch.claims() or {"match": []}))
+
+    @functools.cached_property
+    def bounds(self) -> "pd.DataFrame":
+        """A row for each recorded round of each claim that covers every round."""
+        return self._labelled(self._batch.series["bounds"].to_pandas())
+
+    @functools.cached_property
+    def decisions(self) -> "pd.DataFrame":
+        """A row for each recorded round: what was decided before the round's outcome was seen."""
+        return self._labelled(self._batch.series["decisions"].to_pandas())
+
+    @functools.cached_property
+    def certificates(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(self.info["certificates"])
+
+    def transcript(self, match: int = 1) -> "pd.DataFrame":
+        """One match's recorded rounds: its decisions, less any vectors, and its totals so far."""
+        import pandas as pd
+
+        return pd.DataFrame(rounds_of(self._batch, match))
+
+    def export(self) -> "pd.DataFrame":
+        """Each round's prediction and weights beside its date. Long matches need `export`."""
+        return export_frame(self.info, self._batch)
+
+    def _labelled(self, frame: "pd.DataFrame") -> "pd.DataFrame":
+        records = self._batch.records
+        if not records:
+            return frame
+        swept = [f"sweep.{key}" if key in records[0] else key for key in records[0]["sweep"]]
+        labels = self.matches.set_index("match")[["learner", "adversary", "repeat", *swept]]
+        labels = labels.astype({"learner": "category", "adversary": "category"})
+        rows = labels.index.get_indexer(frame["match"])
+        for position, name in enumerate(labels, start=1):
+            frame.insert(position, name, labels[name].array.take(rows))
+        return frame
+
+    def plot(
+        self, ax: "Axes | None" = None, *, chart: str | None = None, log: bool = False
+    ) -> "Axes":
+        """Draw the report's first chart, or the one named, on a matplotlib axis or a new one.
+
+        `chart` is a name such as "regret" or "weights-2". `log` asks for log-log axes.
+        """
+        from olsim.report.figures import plot
+
+        return plot(self, ax, chart, log)
+
+    def _repr_html_(self) -> str:
+        from olsim.report.notebook import fragment
+
+        return fragment(self)
+
+    def __repr__(self) -> str:
+        count = len(self._batch.records)
+        return (
+            f"<olsim.Results of {self.info['title']!r}: {count:,} matches, {self.info['status']}>"
+        )
+
+
+def results_of(run: RunData) -> Results:
+    """A run's data with its frames."""
+    return Results(run.info, batch_of(run), run.folder)
+
+
+def load(folder: str | os.PathLike[str]) -> Results:
+    """Open a saved run.
+
+    Parameters
+    ----------
+    folder : path
+        The run's folder, or the `run.json` or `report.html` in it.
+    """
+    return results_of(read_run(folder))

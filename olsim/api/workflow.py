@@ -1,0 +1,194 @@
+"""A scenario from start to saved run: play, certify, publish; or resume where it stopped."""
+
+import contextlib
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from olsim.engine.resuming import check_unchanged
+from olsim.engine.run import Run
+from olsim.errors import InputError, path_of
+from olsim.scenario import Scenario, limits
+from olsim.storage import export
+from olsim.storage.folder import REPORT, WORK, RunFolder, SaveError
+from olsim.storage.journal import Journal
+from olsim.storage.manifest import INCOMING, MANIFEST, PENDING, read_manifest
+from olsim.storage.run import RunData, batch_of, hide_paths, is_whole, read_run, save
+
+
+class Workflow:
+    """Making one checks everything. After a KeyboardInterrupt, `stop` saves what is done."""
+
+    def __init__(
+        self,
+        scenario: Scenario,
+        *,
+        compiled: bool = True,
+        device: str = "auto",
+        observers: Iterable[Any] = (),
+        command: str = "",
+    ) -> None:
+        self.run = Run(scenario, compiled=compiled, observers=observers, command=command)
+        self.certifier = None
+        if any(sweep_point.certify is not None for sweep_point in scenario.sweep_points):
+            from olsim.certify import prepare
+
+            self.certifier = prepare(scenario, device)
+            self.run.info["inputs"] += self.certifier.inputs
+            self.run.info["data"] += self.certifier.accounts
+        self.folder: RunFolder | None = None
+        self._journal: Journal | None = None
+        self._whole: RunData | None = None
+
+    def claim(
+        self,
+        out: str | os.PathLike[str] | None,
+        *,
+        stem: str = "",
+        overwrite: bool = False,
+        resume: bool = False,
+    ) -> RunFolder:
+        """Take `out`, or else a folder under runs/. With `resume`, one that holds this run."""
+        path = None if out is None else path_of(out, "out")
+        if resume and overwrite and not (path and _is_unfinished(path)):
+            raise InputError("A run is either resumed or overwritten. Choose one.")
+        if resume and path is None:
+            path = RunFolder.latest(stem)
+        paths, notice = self.run.scenario.document.saved_paths(), self.run.events.remark
+        if resume and path is not None and (path / MANIFEST).exists():
+            folder = RunFolder(path)
+            folder.paths, folder.notice = paths, notice
+        else:
+            limits.check_disk(self.run.specs, path or Path("runs"))
+            folder = RunFolder.claim(path, stem, overwrite=overwrite, paths=paths, notice=notice)
+        try:
+            self._take(folder, self._saved_in(folder))
+        except BaseException:
+            folder.close()
+            raise
+        return folder
+
+    def _saved_in(self, folder: RunFolder) -> dict[str, Any] | None:
+        """The manifest to go on from: the pending run's, or else that of the folder's own."""
+        refusals = []
+        for place in (folder.path / PENDING, folder.path):
+            if (place / MANIFEST).exists():
+                try:
+                    saved = read_manifest(place)
+                    check_unchanged(saved, self.run.info, place, folder.paths)
+                except InputError as error:
+                    refusals.append(error)
+                    continue
+                if place != folder.path:
+                    folder.go_on_replacing()
+                return saved
+        if refusals:
+            raise refusals[0]
+        return None
+
+    def _take(self, folder: RunFolder, saved: dict[str, Any] | None) -> None:
+        self.folder, self._journal = folder, Journal(folder)
+        if saved is not None:
+            if saved["status"] == "complete":
+                self._whole = read_run(folder.path)
+                return
+            folder.written, self.run.info["command"] = saved["files"], saved["command"]
+            self.run.events.notices += [
+                t for t in saved["warnings"] if t not in self.run.info["warnings"]
+            ]
+        self.run.keep(self._journal)
+        folder.write_manifest(self.run.info)
+        (folder.path / REPORT).unlink(missing_ok=True)
+
+    def finish(self, workers: int | str | None = None, scheduler: Any = None) -> RunData:
+        """`scheduler` is a client from `connected`."""
+        try:
+            results = self._whole or self._play(workers, scheduler)
+            self._tidy(results)
+        except SaveError as error:
+            raise SaveError(f"{error} {error.remedy}, and go on with --resume.") from None
+        return results
+
+    def _play(self, workers: int | str | None, scheduler: Any) -> RunData:
+        try:
+            self.run.play(workers, scheduler, meanwhile=_import_report)
+        finally:
+            if self._journal is not None:
+                self._journal.flush()
+        results = self.run.results()
+        if self.certifier is not None:
+            notice = self.run.events.notice
+            results.info["certificates"] = self.certifier.run(results, self.folder, notice)
+        if self.folder is not None:
+            _save(results, self.folder)
+        self._whole = results
+        return results
+
+    def _tidy(self, results: RunData) -> None:
+        """What is left to do once a run is saved whole. It can be done again."""
+        if self.folder is not None and self._journal is not None:
+            self._journal.discard()
+            if not (self.folder.path / REPORT).exists():
+                _write_report(results, self.folder)
+            _settle(results, self.folder)
+
+    def stop(self) -> RunData:
+        """The results are "interrupted", unless the whole run was already saved."""
+        if self._whole is not None:
+            return self.finish()
+        results = self.run.results()
+        results.info["status"] = "interrupted"
+        if self.folder is not None and self._journal is not None:
+            self._journal.flush()
+            publish(results, self.folder)
+        return results
+
+
+def connected(scheduler: Any) -> contextlib.AbstractContextManager[Any]:
+    """A Dask client, or None for no scheduler. It comes first, so that a typo leaves no folder."""
+    if scheduler is None:
+        return contextlib.nullcontext()
+    from olsim.engine import cluster
+
+    return cluster.connected(scheduler)
+
+
+def _is_unfinished(path: Path) -> bool:
+    """Whether there is work to go on with, so that --resume may be added to --overwrite."""
+    return any((path / name).exists() for name in (PENDING, INCOMING, WORK)) or (
+        (path / MANIFEST).exists() and read_manifest(path)["status"] != "complete"
+    )
+
+
+def publish(results: RunData, folder: RunFolder, *, whole: bool = True) -> None:
+    """Save the tables, and then the report, which can always be drawn again from them."""
+    _save(results, folder)
+    _write_report(results, folder)
+    _settle(results, folder, whole)
+
+
+def _settle(results: RunData, folder: RunFolder, whole: bool = True) -> None:
+    folder.settle(whole=whole and is_whole(results))
+    results.folder = folder.path
+
+
+def _save(results: RunData, folder: RunFolder) -> None:
+    hide_paths(results, folder)
+    if results.info["scenario"].get("export") is True:
+        folder.write(
+            export.FILE, export.csv_bytes(export.export_frame(results.info, batch_of(results)))
+        )
+    save(results, folder)
+
+
+def _write_report(results: RunData, folder: RunFolder) -> None:
+    from olsim.report.page import render
+
+    folder.write(REPORT, render(results).encode(errors="replace"), listed=False)
+
+
+def _import_report() -> None:
+    import pandas  # noqa: F401  Arrow imports it to make a table.
+
+    import olsim.report.page  # noqa: F401

@@ -1,0 +1,87 @@
+"""What passes between the players. Each function here has a compiled form in `library.moves`."""
+
+import math
+import numbers
+from typing import Any
+
+import numpy as np
+
+from olsim.core.sparse import SparseRow
+
+# The plain types come first, as a test against an abstract class is slow.
+_REALS, _WHOLES = (float, int, np.bool_, numbers.Real), (int, numbers.Integral)
+
+
+class WrongType(TypeError):
+    """A player returned something of the wrong type. `method` names the method that did."""
+
+    def __init__(self, method: str, wanted: str, value: Any) -> None:
+        found = type(value).__name__
+        if isinstance(value, np.ndarray):
+            found = f"an array of {value.dtype} with shape {value.shape}"
+        found = "None" if value is None else found
+        super().__init__(f"{method}() should return {wanted}, not {found}")
+        self.method = method
+
+
+def vector(value: Any, method: str) -> np.ndarray:
+    """A float vector that the other player can neither change nor see change."""
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        raise WrongType(method, "a 1-D array of numbers", value) from None
+    if array.ndim != 1 or array.dtype.kind not in "fiub":
+        raise WrongType(method, "a 1-D array of numbers", value)
+    array = array.astype(np.float64)
+    array.flags.writeable = False
+    return array
+
+
+def row(value: Any, method: str) -> Any:
+    """An adversary's vector, dense or sparse, which stays as it is whatever happens next."""
+    return value if isinstance(value, SparseRow) else vector(value, method)
+
+
+def apart(reply: Any, seen: np.ndarray) -> Any:
+    """`reply`, in memory of its own even if it is the very vector that its player was shown."""
+    return reply
+
+
+def number(value: Any, method: str) -> float:
+    if not isinstance(value, _REALS):
+        raise WrongType(method, "a number", value)
+    return float(value)
+
+
+def index(value: Any, method: str) -> int:
+    if not isinstance(value, _WHOLES):
+        raise WrongType(method, "a whole number", value)
+    return int(value)
+
+
+def verdict(value: Any) -> int:
+    """What `update` returned: 1 for True, 0 for False, and -1 for anything else."""
+    return int(value) if isinstance(value, bool | np.bool_) else -1
+
+
+def products(w: np.ndarray, x: Any) -> tuple[float, float]:
+    """`w @ x` and `x @ x`, which compiled code finds in one pass."""
+    return float(w @ x), float(x @ x)
+
+
+def survey(values: np.ndarray) -> tuple[float, float, float]:
+    """The sum, least and greatest of a vector. With a NaN in it, only the sum can be relied on."""
+    return float(values.sum()), float(values.min()), float(values.max())
+
+
+def mass(weights: np.ndarray, lowest: float) -> float:
+    """The sum of the weights, or NaN if one is below `lowest`."""
+    return float(weights.sum()) if weights.min() >= lowest else math.nan
+
+
+def weigh(
+    weights: np.ndarray, losses: np.ndarray, low: float, high: float, totals: np.ndarray
+) -> float:
+    """Add the losses to `totals`, and return `weights @ losses`, or NaN if one is out of range."""
+    totals += losses
+    return float(weights @ losses) if low <= losses.min() and losses.max() <= high else math.nan

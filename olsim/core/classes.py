@@ -1,0 +1,82 @@
+"""A hypothesis class, as a plugin."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Annotated, Any, ClassVar, Literal
+
+import numpy as np
+import pydantic
+
+from olsim.core.plugin import Plugin, kind_of
+from olsim.errors import InputError
+from olsim.littlestone.tables import WORK_LIMIT, binary_table, first_occurrences
+
+MOST_LABELS = 500_000_000
+
+
+class HypothesisClass(Plugin):
+    """A finite class of 0/1 hypotheses on the points 0, 1, 2, ...
+
+    `duplicates` says whether equal rows are merged, keeping the first, or each kept with its own
+    vote. `work_limit` caps the steps spent on one VC or Littlestone dimension; the default is
+    a few seconds' worth.
+    """
+
+    role = "class"
+
+    duplicates: Literal["merge", "keep"] = "merge"
+    work_limit: Annotated[int, pydantic.Field(gt=0, le=10**18)] = WORK_LIMIT
+
+    def table(self) -> np.ndarray:
+        """The labels, 0 or 1: a row per hypothesis, a column per point."""
+        raise InputError(f"The class '{kind_of(self)}' needs a method table(self).")
+
+    def blank_table(self, hypotheses: int, points: int, *, key: str = "points") -> np.ndarray:
+        """A table of zeros to fill in. One too big for memory is refused before it is made.
+
+        `key` is the parameter that sets the size, for the refusal to name.
+        """
+        if hypotheses * points > MOST_LABELS:
+            way_out = "Use fewer points." if key == "points" else f"Use a smaller '{key}'."
+            raise InputError(
+                f"The class '{kind_of(self)}' has {hypotheses:,} hypotheses on {points:,} points, "
+                f"but a table may hold at most {MOST_LABELS:,} labels. {way_out}",
+                key=key if hasattr(self, key) else (),
+            )
+        return np.zeros((hypotheses, points), np.uint8)
+
+
+class InfiniteClass(HypothesisClass):
+    """A class on the fractions of [0, 1] whose Littlestone dimension is infinite.
+
+    Points are exact `Fraction`s, so its matches run uncompiled. `vc` is the VC dimension, and
+    `shattered_set` a witness of it.
+    """
+
+    vc: ClassVar[int]
+    shattered_set: ClassVar[tuple[Fraction, ...]]
+
+    def table(self) -> np.ndarray:
+        raise InputError(f"The class '{kind_of(self)}' is infinite, so it has no table.")
+
+    def table_on(self, points: Sequence[Fraction]) -> np.ndarray:
+        """Every way in which the class labels these points: a row for each, a column per point."""
+        raise NotImplementedError
+
+    def version_space(self) -> Any:
+        """All the hypotheses, with the methods of `VersionSpace` that make sense for the class.
+
+        Its `splitting_point` leaves an infinite dimension on both sides.
+        """
+        raise NotImplementedError
+
+
+def checked_table(hypothesis_class: HypothesisClass) -> np.ndarray:
+    """The class's table as a read-only uint8 array, with duplicate rows merged if it asks."""
+    subject = f"The table of the class '{kind_of(hypothesis_class)}'"
+    table = binary_table(hypothesis_class.table(), subject)
+    # Either way a copy, so that the plugin's own array is neither frozen nor able to change ours.
+    merge = hypothesis_class.duplicates == "merge"
+    table = table[first_occurrences(table)] if merge else table.copy()
+    table.flags.writeable = False
+    return table

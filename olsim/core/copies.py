@@ -1,0 +1,64 @@
+"""A plugin's own copy for one match, with its own random stream."""
+
+import copy
+import hashlib
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+import numpy as np
+
+from olsim.core.parameters import DataSource, parameters_of
+from olsim.core.plugin import Plugin, kind_of
+
+P = TypeVar("P", bound=Plugin)
+
+
+def plugins_within(plugin: Plugin) -> Iterator[Plugin]:
+    """The plugin, and those that it wraps."""
+    yield plugin
+    for name in parameters_of(type(plugin)):
+        if isinstance(inner := getattr(plugin, name, None), Plugin):
+            yield from plugins_within(inner)
+
+
+def fresh(plugin: P, *, seed: int, repeat: int) -> P:
+    """A copy that shares only its data with the original. It is not yet started."""
+    shared = {
+        id(value): value
+        for part in plugins_within(plugin)
+        for name, parameter in parameters_of(type(part)).items()
+        if parameter.annotation == DataSource and (value := getattr(part, name, None)) is not None
+    }
+    twin = copy.deepcopy(plugin, shared)
+    for part in plugins_within(twin):
+        part.rng = stream(seed, repeat, identity(part))
+    return twin
+
+
+def stream(seed: int, repeat: int, owner: str) -> np.random.Generator:
+    """Streams differ by their owner's settings alone, so adding a player changes no other's."""
+    digest = hashlib.sha256(f"{seed} {repeat} {owner}".encode(errors="replace")).digest()
+    return np.random.Generator(np.random.PCG64(np.frombuffer(digest, "<u4")))
+
+
+def identity(plugin: Plugin) -> str:
+    """Its role, kind and settings. Defaults are left out, so that a new parameter moves nothing."""
+    parts = [plugin.role, kind_of(plugin)]
+    for name, parameter in sorted(parameters_of(type(plugin)).items()):
+        value = getattr(plugin, name, None)
+        text = _text(value, is_data=parameter.annotation == DataSource)
+        if text != _text(parameter.default, is_data=False):
+            parts.append(f"{name}={text}")
+    return " ".join(parts)
+
+
+def _text(value: Any, *, is_data: bool) -> str:
+    if isinstance(value, Plugin):
+        return f"({identity(value)})"
+    if is_data:
+        return "data"  # The same rows get the same shuffle, whatever their file or format.
+    if isinstance(value, list | tuple):
+        return str([_text(item, is_data=False) for item in value])
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return repr(float(value)) if abs(value) < 2**53 else repr(value)
+    return repr(value) if value is None or isinstance(value, str | bool) else type(value).__name__

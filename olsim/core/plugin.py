@@ -1,0 +1,45 @@
+"""The base of every plugin."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+
+from olsim.core.parameters import checked_values, parameters_of
+
+
+class Plugin:
+    """An ordinary class whose annotated attributes are its parameters.
+
+    `kind` is its name in scenarios, and `source` says where its algorithm comes from. For
+    `olsim check`, `check_with` holds example parameters and `check_skips` the checks that it is
+    excused from, each with the reason.
+    """
+
+    role: ClassVar[str]
+    kind: ClassVar[str]
+    aliases: ClassVar[tuple[str, ...]] = ()
+    source: ClassVar[str] = ""
+    check_with: ClassVar[Mapping[str, Any]] = {}
+    check_skips: ClassVar[Mapping[str, str]] = {}
+
+    rng: np.random.Generator
+
+    def __init__(self, **parameters: Any) -> None:
+        vars(self).update(checked_values(type(self), f"'{kind_of(self)}'", parameters))
+
+    def start(self, game: Any) -> None:
+        """Set up the state for a new match. Plain Python: it is never compiled."""
+
+    def __repr__(self) -> str:
+        shown = ", ".join(f"{name}={value!r}" for name, value in settings_of(self).items())
+        return f"{type(self).__name__}({shown})"
+
+
+def kind_of(plugin: Plugin) -> str:
+    return getattr(plugin, "kind", type(plugin).__name__)
+
+
+def settings_of(plugin: Plugin) -> dict[str, Any]:
+    """The values of a plugin's parameters."""
+    return {name: getattr(plugin, name, None) for name in parameters_of(type(plugin))}

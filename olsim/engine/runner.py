@@ -1,0 +1,221 @@
+"""Advances a match, compiled wherever that gives what Python would."""
+
+import copy
+import time
+from collections.abc import Callable
+from typing import Any, cast
+
+from olsim.compiler.refusals import Blocker, CannotCompile
+from olsim.compiler.runtime.loop import Loop
+from olsim.core.plugin import Plugin
+from olsim.engine.agreement import differences
+from olsim.engine.factory import MatchFactory
+from olsim.engine.state import Capture, Restoration
+from olsim.games.referee import Referee
+from olsim.storage.packing import pack, unpack
+
+CHECKED_ROUNDS = 100
+# The tests compare these with Python, so their users need not wait for that.
+_TESTED = {"olsim", "olsim_plugins"}
+_MOST_REDONE_ROUNDS = 4
+
+
+class Runner:
+    """`fallback_reason` says why it gave up compiling, if it did. `seconds` counts only the rounds.
+
+    Python plays the first round, which shows most errors at once and settles most types. When
+    compiled code gives up, its round is half played. So the match starts again, and Python
+    plays that round: it either shows the real error, with its line, or carries on.
+    """
+
+    def __init__(
+        self,
+        factory: MatchFactory,
+        *,
+        compiled: bool,
+        announce: Callable[[], None],
+        checks: bool = True,
+    ) -> None:
+        self.factory, self._announce, self._checks = factory, announce, checks
+        self.rounds = factory.spec.game.rounds
+        self.stops_at_mistakes = False
+        self.fallback_reason: CannotCompile | None = None
+        self._last_compiled = self.rounds if compiled else 0
+        self._python_rounds = {1} if self.rounds > 1 else set()
+        self._redone = 0
+        self._loop: Loop | None = None
+        self.played, self.seconds = 0, 0.0
+        self.snapshots: list[dict[str, Any]] = []
+
+    def start(self) -> None:
+        self._loop = None
+        self.played, self.seconds, self.snapshots = 0, 0.0, []
+        self._referee = self.factory.new_loop()
+        self._referee.stops_at_mistakes = self.stops_at_mistakes
+        if not self._referee.compiles:
+            self._last_compiled = 0
+
+    @property
+    def compiled(self) -> bool:
+        return self._last_compiled == self.rounds
+
+    @property
+    def referee(self) -> Referee:
+        """The referee and players, brought up to date."""
+        referee, self._loop = self.seen(), None
+        return referee
+
+    def seen(self) -> Referee:
+        """The same, to be looked at only, so that the compiled loop can play on."""
+        if self._loop is not None:
+            self._loop.unpack()
+        return self._referee
+
+    def read(self, name: str) -> int:
+        """One of the referee's counters."""
+        return cast(int, self._loop.read(name) if self._loop else getattr(self._referee, name))
+
+    def checkpoint(self) -> bytes:
+        """All that is needed to go on from here. Raises Unsavable if that cannot be saved."""
+        state = Capture(self._changing(), vars(self.factory.spec.sweep_point.rules).values()).state
+        return pack(
+            state
+            | {"refusal": self.fallback_reason and list(map(list, self.fallback_reason.blockers))}
+        )
+
+    def restore(self, checkpoint: bytes) -> None:
+        """Go on from a checkpoint, just after `start`. After a failure, start again."""
+        state = unpack(checkpoint)
+        _, self.snapshots, counts = Restoration(state, self._changing()).root
+        self.played, self.seconds, self._last_compiled, self._redone, *python_rounds = counts
+        self._python_rounds = set(python_rounds)
+        self.fallback_reason = state["refusal"] and CannotCompile(*state["refusal"])
+        self._referee.stops_at_mistakes = self.stops_at_mistakes
+
+    def _changing(self) -> list[Any]:
+        counts = [
+            self.played,
+            self.seconds,
+            self._last_compiled,
+            self._redone,
+            *self._python_rounds,
+        ]
+        return [self.seen(), self.snapshots, counts]
+
+    def advance(self, last: int) -> None:
+        """Play at least one round, and none after `last`."""
+        first = self.played + 1
+        loop = self._loop_for(first)
+        pauses = self.factory.pauses
+        pause = (
+            pauses[len(self.snapshots)] if len(self.snapshots) < len(pauses) else self.rounds + 1
+        )
+        last = min(last, pause)
+        by_exception = first <= self._last_compiled
+        if loop is None:
+            player: Any = self.referee
+            last = first if by_exception else last
+        else:
+            player = loop
+            last = min(
+                last, self._last_compiled, *(t - 1 for t in self._python_rounds if t > first)
+            )
+        began = time.perf_counter()
+        try:
+            self.played = player.play(first, last)
+        except Exception as error:
+            if loop is None:
+                raise
+            failure = error
+        else:
+            self.seconds += time.perf_counter() - began
+            if self.played == pause:
+                self.snapshots.append(self.referee.tallies())
+                self.referee.learner.pause(pause)
+            return
+        self._redo(self.read("round"), failure)
+
+    def _loop_for(self, first: int) -> Loop | None:
+        if first > self._last_compiled or first in self._python_rounds:
+            return None
+        if self.snapshots and self.snapshots[-1]["rounds"] == first - 1:
+            return None  # A restart at a pause unsettles the types again.
+        if self._loop is None:
+            try:
+                loop = Loop(self._referee, Plugin, self._announce)
+                if self._is_new(loop):
+                    return self._checked(loop, first)
+            except Exception as error:  # Whatever stops the compiler, Python can still play.
+                self.fallback_reason = _as_refusal(error, "the compiler raises")
+                self._last_compiled = first - 1
+                return None
+            self._loop = loop
+        return self._loop
+
+    def _is_new(self, loop: Loop) -> bool:
+        unchecked = loop.code.checked_rounds < min(self.rounds, CHECKED_ROUNDS)
+        return self._checks and unchecked and not loop.packages <= _TESTED
+
+    def _checked(self, loop: Loop, first: int) -> Loop | None:
+        """Compares new code with Python, on two more copies of the match."""
+        last = min(self.rounds, CHECKED_ROUNDS)
+        loop.remember(last, disagreement(self.factory, last))
+        if loop.shares_objects and first == 2:  # The copies may have changed those.
+            self.start()
+            self.advance(1)
+        return self._loop_for(first)
+
+    def _redo(self, failed: int, error: Exception) -> None:
+        self._python_rounds.add(failed)
+        self._redone += 1
+        if self._redone > _MOST_REDONE_ROUNDS:
+            self._last_compiled = failed - 1
+            self.fallback_reason = _as_refusal(error, "compiled code keeps raising")
+        self.start()
+        while self.played < failed:
+            self.advance(failed)
+
+
+def _copy_of(factory: MatchFactory, *, compiled: bool) -> Runner:
+    own = copy.copy(factory)
+    own.players = {}
+    runner = Runner(own, compiled=compiled, announce=lambda: None, checks=False)
+    runner.start()
+    return runner
+
+
+def _state_after(runner: Runner, t: int) -> object:
+    """The referee after round t, or else the name of the error that stops it."""
+    try:
+        while runner.played < t:
+            runner.advance(t)
+    except (Exception, SystemExit) as error:
+        return type(error).__name__
+    return runner.seen()
+
+
+def disagreement(factory: MatchFactory, last: int) -> Blocker | None:
+    """How the first rounds, compiled, part from the same rounds in Python."""
+    fast, plain, again = _copy_of(factory, compiled=True), _copy_of(factory, compiled=False), None
+    for t in range(2, last + 1):
+        compiled, python = _state_after(fast, t), _state_after(plain, t)
+        if not fast.compiled or isinstance(compiled, str):  # Python has played that round.
+            return None
+        if found := differences(compiled, python, thorough=t == last):
+            # What differs between two runs in Python, such as np.empty, does not count.
+            again = again or _copy_of(factory, compiled=False)
+            unstable = {one.path for one in differences(_state_after(again, t), python)}
+            for owner, path, place, ours, theirs in found:
+                if path not in unstable and "" not in unstable:
+                    what = f"after round {t}, its attribute '{path}{place}'"
+                    reason = f"{what} is {ours} when compiled, but {theirs} in Python"
+                    if isinstance(python, str):
+                        reason = f"round {t} raises {python} in Python, but not when compiled"
+                    return Blocker("", 0, f"{type(owner).__qualname__}.", reason)
+    return None
+
+
+def _as_refusal(error: Exception, lead: str) -> CannotCompile:
+    if isinstance(error, CannotCompile):
+        return error
+    return CannotCompile.because(f"{lead} {type(error).__name__} ({error})")

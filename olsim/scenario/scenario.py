@@ -1,0 +1,153 @@
+"""A whole scenario, checked before anything is played."""
+
+import collections
+import functools
+import hashlib
+import math
+import os
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from olsim.core.copies import plugins_within
+from olsim.data.account import Account
+from olsim.errors import InputError, Key
+from olsim.games.rules import Rules
+from olsim.registry.catalogue import Catalogue
+from olsim.scenario import children, keys, limits, sweep
+from olsim.scenario.builder import Builder, described, under
+from olsim.scenario.document import Document
+from olsim.scenario.match_spec import MatchSpec, pair, try_start
+from olsim.scenario.sweep_point import PlayerSpec, SweepPoint, players_from, rules_from, top_level
+
+
+class Scenario:
+    """`sweep_points` has one item for each point of the sweep. `specs` checks the rest.
+
+    With `apart`, others' plugins are tried in a child process, in case one crashes in `start`.
+    """
+
+    def __init__(self, document: Document, *, apart: bool = False) -> None:
+        self._apart = apart and children.CAN_FORK
+        self._trials: list[Callable[[], None]] = []
+        self.document, self.catalogue = document, Catalogue()
+        self._rules: tuple[Any, Rules] | None = None
+        with document.locating():
+            if "model" in document.data:
+                raise InputError(
+                    "A scenario with a [model] table certifies a network, and has no game to "
+                    "play. Run it with `olsim certify`.",
+                    key="model",
+                )
+            top = top_level(document.data)
+            self.title: str = top["title"] or (document.path.stem if document.path else "olsim")
+            files = [top["plugins"]] if isinstance(top["plugins"], str) else top["plugins"]
+            with under("plugins"):
+                for file in files:
+                    self.catalogue.add_file(document.resolve(str(file)))
+            points = sweep.points_of({} if top["sweep"] is None else top["sweep"])
+            players = math.prod(max(len(top[role]), 1) for role in keys.PLAYERS)
+            limits.check_count(len(points) * players * top["repeats"])
+        self.sweep_points = [self._sweep_point(point) for point in points]
+        named = dict.fromkeys(document.resolved.values())
+        self._named = [path for path in named if os.path.isfile(path) and os.access(path, os.R_OK)]
+
+    def _sweep_point(self, point: dict[str, Any]) -> SweepPoint:
+        data, swept = self.document.data, dict[Key, str]()
+        for key, value in point.items():
+            with self.document.locating(), under("sweep", key):
+                data, places = keys.assigned(data, key, value)
+                sweep.check_not_overwritten(key, places, swept)
+            swept |= dict.fromkeys(places, key)
+        with self.document.locating(swept):
+            top = top_level(keys.normalised(data))
+            # A class can take seconds to build and search, so the next point keeps it if it can.
+            if self._rules is None or self._rules[0] is not top["game"]:
+                plain = Builder(self.document, self.catalogue)
+                self._rules = top["game"], rules_from(top["game"], plain)
+            builder = Builder(self.document, self.catalogue, self._rules[1])
+            return SweepPoint(
+                rules=self._rules[1],
+                learners=players_from("learner", top["learner"], builder),
+                adversaries=players_from("adversary", top["adversary"], builder),
+                sweep=described(point),
+                swept=swept,
+                **{key: top[key] for key in ("rounds", "repeats", "seed", "record", "certify")},
+            )
+
+    def require(self, *roles: str) -> None:
+        for role in roles:
+            if not self.document.data.get(role) and role not in self.sweep_points[0].sweep:
+                with self.document.locating():
+                    raise InputError(
+                        f"The scenario needs a [[{role}]] table. `olsim list` shows the kinds."
+                    )
+
+    @functools.cached_property
+    def specs(self) -> list[MatchSpec]:
+        """In the order of the results: sweep point, adversary, learner."""
+        self.require("learner", "adversary")
+        specs = []
+        for sweep_point in self.sweep_points:
+            with self.document.locating(sweep_point.swept):
+                for adversary in sweep_point.adversaries:
+                    specs += pair(sweep_point, adversary, functools.partial(self._try, sweep_point))
+        if self._trials:
+            children.check_apart(self._trials)
+        with self.document.locating():
+            limits.check_memory(specs)
+        return specs
+
+    def _try(self, sweep_point: SweepPoint, entry: PlayerSpec, game: Any) -> None:
+        certified = sweep_point.certify is not None
+
+        def trial() -> None:
+            with self.document.locating(sweep_point.swept):
+                try_start(entry, game, certified)
+
+        packages = {type(p).__module__.partition(".")[0] for p in plugins_within(entry.plugin)}
+        if self._apart and packages - {"olsim", "olsim_plugins"}:
+            self._trials.append(trial)
+        else:
+            try_start(entry, game, certified)
+
+    def datasets(self, specs: list[MatchSpec]) -> list[Any]:
+        """Each file that was read, once."""
+        found = {id(dataset): dataset for dataset in self._datasets(specs) if dataset is not None}
+        return list(found.values())
+
+    def accounts(self, specs: list[MatchSpec]) -> list[Account]:
+        """What was read from each source. Equal accounts are given once."""
+        found = [
+            account for sweep_point in self.sweep_points for account in sweep_point.rules.accounts()
+        ]
+        found += [dataset.account for dataset in self.datasets(specs)]
+        return list({repr(account): account for account in found}.values())
+
+    def _datasets(self, specs: list[MatchSpec]) -> Iterator[Any]:
+        for sweep_point in self.sweep_points:
+            yield getattr(getattr(sweep_point.rules, "class_", None), "dataset", None)
+        yield from (spec.supply.dataset for spec in specs)
+
+    def inputs(self, specs: list[MatchSpec]) -> list[dict[str, str]]:
+        """The hash of every plugin file and data source."""
+        code = _hashes(self.catalogue.files)
+        data = {dataset.origin: dataset.sha256 for dataset in self.datasets(specs)}
+        data |= _hashes(
+            file for sweep_point in self.sweep_points for file in sweep_point.rules.files()
+        )
+        # What is left: files that plugins read themselves, and datasets that share a file name.
+        names = collections.Counter(file.name for file in self._named)
+        left = [file for file in self._named if file.name not in data or names[file.name] > 1]
+        known = {*code.values(), *data.values()}
+        data |= {file: sha256 for file, sha256 in _hashes(left).items() if sha256 not in known}
+        return [
+            {"kind": kind, "source": source, "sha256": sha256}
+            for kind, hashes in (("plugin", code), ("data", data))
+            for source, sha256 in hashes.items()
+        ]
+
+
+def _hashes(files: Iterable[str | Path]) -> dict[str, str]:
+    distinct = dict.fromkeys(map(str, files))
+    return {file: hashlib.sha256(Path(file).read_bytes()).hexdigest() for file in distinct}

@@ -1,0 +1,116 @@
+"""One point of a sweep: its game, its players and its length."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal
+
+import pydantic
+
+from olsim.core.parameters import checked_values
+from olsim.errors import InputError, Key, respelt, suggestion
+from olsim.games import GAMES
+from olsim.games.rules import Rules
+from olsim.scenario.builder import Builder, refuse_misspelt_kind, under
+from olsim.scenario.keys import as_table, name_in
+
+MOST_ROUNDS = 10**15
+
+
+class TopLevel:
+    """The keys outside any table, and the tables' names."""
+
+    title: str = ""
+    rounds: Annotated[int, pydantic.Field(gt=0, le=MOST_ROUNDS)] | None = None
+    repeats: Annotated[int, pydantic.Field(gt=0, le=10**7)] = 1
+    seed: Annotated[int, pydantic.Field(ge=0, lt=2**63)] = 0
+    record: Annotated[int, pydantic.Field(ge=2, le=10**7)] | Literal["all"] = 1000
+    export: bool = False
+    plugins: list[Any] | str = ()  # type: ignore[assignment]
+    game: Any = None
+    learner: Any = ()
+    adversary: Any = ()
+    sweep: Any = None
+    certify: Any = None
+
+
+@dataclass(frozen=True, eq=False)
+class PlayerSpec:
+    """A player as the scenario gives it. Each match plays a copy of `plugin`."""
+
+    name: str
+    plugin: Any
+    key: Key = ()
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class SweepPoint:
+    """`swept` maps the place of each swept value to its key in `sweep`."""
+
+    rules: Rules
+    learners: list[PlayerSpec]
+    adversaries: list[PlayerSpec]
+    rounds: int | None
+    repeats: int
+    seed: int
+    record: int | Literal["all"]
+    certify: Any = None
+    sweep: dict[str, Any] = field(default_factory=dict)
+    swept: dict[Key, str] = field(default_factory=dict)
+
+
+def top_level(data: Mapping[str, Any]) -> dict[str, Any]:
+    top = checked_values(TopLevel, "The scenario", data, noun="key")
+    return top | {"record": "all"} if top["export"] else top
+
+
+def rules_from(table_or_kind: Any, builder: Builder) -> Rules:
+    kinds = ", ".join(GAMES)
+    if table_or_kind is None:
+        raise InputError(f"The scenario needs a [game] table, whose 'kind' is one of {kinds}.")
+    table = as_table(table_or_kind)
+    kind = table.pop("kind", None)
+    if kind is None:
+        with under("game"):
+            refuse_misspelt_kind(table)
+        raise InputError(f"The game needs a 'kind': one of {kinds}.", key="game")
+    if not isinstance(kind, str) or (kind := respelt(kind, GAMES)) not in GAMES:
+        message = f"There is no game '{kind}'. {suggestion(str(kind), GAMES)}"
+        raise InputError(message, key=("game", "kind"))
+    with under("game"), _misplaced(table):
+        rules = builder.instance(GAMES[kind], table)
+    rules.outline()
+    return rules
+
+
+def players_from(role: str, tables: list[Any], builder: Builder) -> list[PlayerSpec]:
+    entries: dict[str, PlayerSpec] = {}
+    for position, table_or_kind in enumerate(tables):
+        table = as_table(table_or_kind)
+        if isinstance(table.get("kind"), str):
+            table["kind"] = builder.catalogue.spelling_of(table["kind"], role)
+        name = name_in(table)
+        with under(role, position), _misplaced(table):
+            if not isinstance(table.pop("name", ""), str) or (
+                not name.strip() and "name" in as_table(table_or_kind)
+            ):
+                raise InputError("'name' should be some text.", key="name")
+            plugin = builder.build(role, table)
+            if name in entries:
+                message = f"Two of the [[{role}]] tables are called '{name}'. Give one a 'name'."
+                raise InputError(message, key="name")
+        entries[name] = PlayerSpec(name, plugin, (role, position))
+    return list(entries.values())
+
+
+@contextmanager
+def _misplaced(table: Mapping[str, Any]) -> Iterator[None]:
+    """Explains a top-level key that fell into a table by standing below its heading."""
+    strays = table.keys() & {"title", "rounds", "repeats", "seed", "record", "export", "plugins"}
+    try:
+        yield
+    except InputError as error:
+        if error.key not in [(key,) for key in strays] or "has no parameter" not in str(error):
+            raise
+        message = f"'{error.key[0]}' belongs at the top, above the first [table]."
+        raise InputError(message, key=error.key) from None

@@ -1,0 +1,1 @@
+"""A run's tables, in memory and as a folder."""

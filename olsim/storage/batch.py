@@ -1,0 +1,141 @@
+"""The results of some matches, as tidy tables."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from olsim.storage.packing import pack
+
+SIDES = ("guarantees", "lower_bounds")
+TABLES = ("matches", "guarantees", "curves", "bounds", "decisions")
+_AS_JSON_TEXT = ("sweep", "measures", "details")
+# Of a claim. They are null in a run that was saved without them.
+_LATER_FIELDS = ("vacuous", "gap", "trivial_low", "trivial_high", "p_value")
+
+
+@dataclass(frozen=True)
+class MatchResult:
+    """`record` is the match's JSON. `bounds` has a value for each of the curves' rounds."""
+
+    record: dict[str, Any]
+    curves: dict[str, np.ndarray] = field(default_factory=dict)
+    bounds: dict[tuple[str, str], np.ndarray] = field(default_factory=dict)
+    decisions: dict[str, Any] = field(default_factory=dict)
+
+    def packed(self) -> bytes:
+        bounds = [[*key, curve] for key, curve in self.bounds.items()]
+        return pack(vars(self) | {"bounds": bounds})
+
+    @classmethod
+    def from_plain(cls, plain: dict[str, Any]) -> "MatchResult":
+        """From what `packed` unpacks to."""
+        bounds = {(side, name): curve for side, name, curve in plain["bounds"]}
+        return cls(plain["record"], plain["curves"], bounds, plain["decisions"])
+
+    def at(self, rows: np.ndarray) -> "MatchResult":
+        """The same, with only these of its recorded rounds, which are in order."""
+        rows = rows[np.append(rows[:-1] != rows[1:], True)]
+
+        def picked(columns: dict[Any, Any]) -> dict[Any, Any]:
+            return {name: values[rows] for name, values in columns.items()}
+
+        curves, bounds = picked(self.curves), picked(self.bounds)
+        return MatchResult(self.record, curves, bounds, picked(self.decisions))
+
+
+@dataclass(frozen=True)
+class Batch:
+    """`series` holds the tables with a row for each recorded round: curves, bounds, decisions."""
+
+    records: list[dict[str, Any]]
+    series: dict[str, pa.Table]
+
+    @classmethod
+    def of(cls, results: Sequence[MatchResult]) -> "Batch":
+        numbered = [(result.record["match"], result) for result in results]
+        bounds = [
+            (
+                {"match": number, "side": side, "id": name},
+                {"round": result.curves["round"], "bound": curve},
+            )
+            for number, result in numbered
+            for (side, name), curve in result.bounds.items()
+        ]
+        series = {
+            "curves": _stacked([({"match": n}, r.curves) for n, r in numbered if r.curves]),
+            "bounds": _stacked(bounds),
+            "decisions": _stacked(
+                [({"match": n}, r.decisions) for n, r in numbered if r.decisions]
+            ),
+        }
+        return cls([result.record for result in results], series)
+
+    def tables(self) -> dict[str, pa.Table]:
+        matches = [
+            {
+                name: json.dumps(value) if name in _AS_JSON_TEXT else value
+                for name, value in record.items()
+                if name not in SIDES
+            }
+            for record in self.records
+        ]
+        return {"matches": _rows(matches), "guarantees": _rows(self.claims()), **self.series}
+
+    def claims(self) -> list[dict[str, Any]]:
+        return [
+            {"match": record["match"], "side": side, **claim}
+            for record in self.records
+            for side in SIDES
+            for claim in record[side]
+        ]
+
+    @classmethod
+    def from_tables(cls, tables: Mapping[str, pa.Table]) -> "Batch":
+        records = {}
+        for row in tables["matches"].to_pylist():
+            parsed = {name: json.loads(row[name]) for name in _AS_JSON_TEXT}
+            records[row["match"]] = row | parsed | {side: [] for side in SIDES}
+        for claim in tables["guarantees"].to_pylist():
+            claim |= {name: None for name in _LATER_FIELDS if name not in claim}
+            records[claim.pop("match")][claim.pop("side")].append(claim)
+        return cls(list(records.values()), {name: tables[name] for name in TABLES[2:]})
+
+
+def _rows(rows: list[dict[str, Any]]) -> pa.Table:
+    names = dict.fromkeys(name for row in rows for name in row)
+    if not names:
+        return pa.table({"match": pa.array([], pa.int64())})
+    return pa.table({name: [row.get(name) for row in rows] for name in names})
+
+
+def _stacked(blocks: list[tuple[dict[str, Any], dict[str, Any]]]) -> pa.Table:
+    """One table from blocks of labels and columns. A column that a block lacks is null there."""
+    if not blocks:
+        return pa.table({name: pa.array([], pa.int64()) for name in ("match", "round")})
+    lengths = [len(columns["round"]) for _, columns in blocks]
+    block_of_row = np.repeat(np.arange(len(blocks), dtype=np.int32), lengths)
+    table = {}
+    for name in blocks[0][0]:
+        values = pa.array([labels[name] for labels, _ in blocks])
+        table[name] = (values if name == "match" else values.dictionary_encode()).take(block_of_row)
+    for name in dict.fromkeys(name for _, columns in blocks for name in columns):
+        table[name] = _column([columns.get(name) for _, columns in blocks], lengths)
+    return pa.table(table)
+
+
+def _column(pieces: list[np.ndarray | None], lengths: list[int]) -> Any:
+    present = [piece for piece in pieces if piece is not None]
+    if present[0].ndim == 1:
+        column = pa.array(np.concatenate(present))
+    else:
+        widths = np.repeat([piece.shape[1] for piece in present], [len(piece) for piece in present])
+        values = np.concatenate([piece.ravel() for piece in present])
+        column = pa.LargeListArray.from_arrays(np.append(0, widths.cumsum()), values)
+    if len(present) == len(pieces):
+        return column
+    has_value = np.repeat([piece is not None for piece in pieces], lengths)
+    return column.take(pa.array(has_value.cumsum() - 1, mask=~has_value))
