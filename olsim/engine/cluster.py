@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from olsim.children import CannotSpawn
 from olsim.engine.installed import Installed
 from olsim.engine.plan import Plan, Send, Task
 from olsim.engine.processes import Pool
@@ -35,13 +36,11 @@ class _Job(distributed.WorkerPlugin):
     def __init__(self, scenario: Scenario, plan: Plan) -> None:
         document = scenario.document
         self.name = f"olsim-{uuid.uuid4().hex}"
-        self.data, self.resolved, self.options = (
-            document.data,
-            dict(document.resolved),
-            plan.options,
-        )
-        paths = {*self.resolved.values(), *scenario.catalogue.files}
-        self.files = {str(path): path.read_bytes() for path in paths if path.is_file()}
+        self.data, self.options = document.data, plan.options
+        # A path goes as its parts, since a worker on another system could not unpickle it.
+        self.resolved = {given: path.parts[1:] for given, path in document.resolved.items()}
+        paths = {*document.resolved.values(), *scenario.catalogue.files}
+        self.files = {path.parts[1:]: path.read_bytes() for path in paths if path.is_file()}
         self.installed = Installed.for_run(plan.specs)
         self._plan: Plan | None = None
 
@@ -55,8 +54,8 @@ class _Job(distributed.WorkerPlugin):
     def teardown(self, worker: Any) -> None:
         shutil.rmtree(self.root, ignore_errors=True)
 
-    def _here(self, path: str | Path) -> Path:
-        return self.root.joinpath(*Path(path).parts[1:])
+    def _here(self, parts: tuple[str, ...]) -> Path:
+        return self.root.joinpath(*parts)
 
     def plan(self) -> Plan:
         with _BUILDING:
@@ -111,7 +110,11 @@ def _play_there(name: str, numbers: list[int]) -> tuple[list[Any], float]:
             told = time.monotonic()
 
     saved = client.get_metadata(name, default=None) or {}
-    Pool(plan, send).play(Task(number, saved.get(str(number))) for number in numbers)
+    try:
+        Pool(plan, send).play(Task(number, saved.get(str(number))) for number in numbers)
+    except CannotSpawn as error:
+        message = f"The worker at {worker.address} cannot copy the plugins to a process ({error})."
+        raise InputError(message) from None
     return [*events, *finished], time.monotonic() - began
 
 

@@ -1,25 +1,25 @@
-"""Plays matches in forked processes, so that a crash costs one match and Ctrl-C acts at once."""
+"""Plays matches in child processes, so that a crash costs one match and Ctrl-C acts at once."""
 
 import collections
 import contextlib
-import mmap
+import functools
 import multiprocessing.connection
 import os
 import signal
 import sys
 import time
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable, Iterable, MutableSequence
 
+from olsim import children
 from olsim.engine.match import COMPILING
 from olsim.engine.outcome import blank_record
 from olsim.engine.plan import Plan, Send, Task
 from olsim.errors import InputError
-from olsim.scenario import children
 from olsim.storage.batch import MatchResult
 
 # A second worker costs about this much to start, so it joins only work that has outlasted it.
-_WORTH_SECONDS = 0.5
+_WORTH_SECONDS = 0.5 if children.FORKS else 3.0
+MOST_WORKERS = 60 if sys.platform == "win32" else sys.maxsize  # Windows waits on few pipes at once.
 _TICK_SECONDS = 0.05
 _QUICK_SECONDS, _QUEUED = 0.01, 64
 _SIGNALS = {int(number): number.name for number in signal.Signals}
@@ -29,52 +29,47 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-class _Worker:
-    """A child process. `_round` is memory that it shares, which says where it is."""
+def _serve(
+    plan: Plan, connection: multiprocessing.connection.Connection, last_round: MutableSequence[int]
+) -> None:
+    """A worker's job: to play each task that it is sent."""
+    with plan.one_thread():
+        while True:
+            task = Task(*connection.recv())
+            last_round[0] = 0
+            trace = (lambda t: last_round.__setitem__(0, t)) if task.deaths else None
+            packed = plan.play(task, connection.send, trace).packed()
+            print(end="", flush=True)
+            connection.send(("finished", task.number, packed))
 
-    def __init__(self, plan: Plan) -> None:
-        self.tasks: collections.deque[Task] = collections.deque()  # It is playing the first.
+
+class _Worker(children.Child):
+    """A child process with its tasks. It is playing the first."""
+
+    def __init__(self, job: children.Job) -> None:
+        super().__init__(job)
+        self.tasks: collections.deque[Task] = collections.deque()
         self.began = 0.0
-        self._round = memoryview(mmap.mmap(-1, 8)).cast("q")
-        self.connection, far_end = multiprocessing.connection.Pipe()
-        with far_end:
-            self.pid = children.fork(lambda: self._serve(plan, far_end))
-
-    def _serve(self, plan: Plan, connection: Any) -> None:
-        self.connection.close()
-        with plan.one_thread(), contextlib.suppress(EOFError, ConnectionError):
-            while True:
-                task = connection.recv()
-                self._round[0] = 0
-                trace = (lambda t: self._round.__setitem__(0, t)) if task.deaths else None
-                packed = plan.play(task, connection.send, trace).packed()
-                sys.stdout.flush()
-                connection.send(("finished", task.number, packed))
 
     def give(self, task: Task) -> None:
         if not self.tasks:
             self.began = time.monotonic()
         self.tasks.append(task)
         with contextlib.suppress(ConnectionError):  # Its death is noticed when it is read.
-            self.connection.send(task)
-
-    def stop(self) -> tuple[int, int]:
-        """Returns its exit status, and the round that it last reported."""
-        status = children.end(self.pid)
-        self.connection.close()
-        return status, self._round[0]
-
-    def has_ended(self) -> bool:
-        """Even if a process that it started still holds its end of the pipe."""
-        flags = os.WEXITED | os.WNOHANG | os.WNOWAIT
-        return hasattr(os, "waitid") and os.waitid(os.P_PID, self.pid, flags) is not None
+            # As a tuple, so that a full queue fits the 8 kB of a pipe on Windows and macOS.
+            self.connection.send(tuple(vars(task).values()))
 
 
 class Pool:
-    """With `at_once`, all the workers start together; else the others join long work."""
+    """With `at_once`, all the workers start together; else the others join long work.
+
+    Raises CannotSpawn if a worker cannot get a copy of the plan.
+    """
 
     def __init__(self, plan: Plan, send: Send, size: int = 1, *, at_once: bool = True) -> None:
-        self._plan, self._send, self._size, self._at_once = plan, send, size, at_once
+        self._plan, self._send, self._at_once = plan, send, at_once
+        self._size = min(size, MOST_WORKERS)
+        self._job = children.Job(functools.partial(_serve, plan))
         self._workers: list[_Worker] = []
         self._waiting: collections.deque[Task] = collections.deque()
 
@@ -93,7 +88,7 @@ class Pool:
                 self._send(("tick", 0, None))
         finally:
             while self._workers:
-                self._workers.pop().stop()
+                self._workers.pop().end()
 
     def _hand_out(self, size: int) -> None:
         for worker in self._workers:
@@ -101,7 +96,7 @@ class Pool:
                 worker.give(self._waiting.popleft())
         while self._waiting and len(self._workers) < size:
             try:
-                self._workers.append(_Worker(self._plan))
+                self._workers.append(_Worker(self._job))
             except OSError as error:
                 raise InputError(
                     f"Cannot start worker {len(self._workers) + 1}: {error.strerror}. "
@@ -116,16 +111,14 @@ class Pool:
         ready = multiprocessing.connection.wait(connections, 0 if stocked else _TICK_SECONDS)
         if stocked and not ready:
             time.sleep(_QUICK_SECONDS / 2)
-        for worker in list(self._workers):
+        for worker in [w for w in self._workers if not ready or w.connection in ready]:
             try:
-                if worker.connection not in ready:
-                    if not ready and worker.has_ended() and not worker.connection.poll():
-                        raise EOFError
-                    continue
-                message = worker.connection.recv()
-            except (EOFError, OSError):
+                message = worker.receive(bool(ready))
+            except EOFError:
                 self._workers.remove(worker)
-                self._bury(worker.tasks, *worker.stop())
+                self._bury(worker.tasks, worker.end(), worker.shared[0])
+                continue
+            if message is None:
                 continue
             if message[0] == "finished":
                 self._top_up(worker)

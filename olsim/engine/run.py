@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from olsim.children import CannotSpawn
 from olsim.engine import processes
 from olsim.engine.description import describe_run
 from olsim.engine.match import Events
 from olsim.engine.plan import Plan, RunOptions, Task
 from olsim.engine.verdicts import judge_means
-from olsim.scenario import MatchSpec, Scenario, children
+from olsim.scenario import MatchSpec, Scenario
 from olsim.storage.batch import Batch, MatchResult
 from olsim.storage.journal import Journal
 from olsim.storage.packing import unpack
@@ -66,17 +67,34 @@ class Run:
             from olsim.engine.cluster import Cluster
 
             Cluster(self.scenario, plan, self._receive, scheduler).play(tasks)
-        elif workers is not None and children.CAN_FORK:
-            size = workers if isinstance(workers, int) else processes.cores()
-            processes.Pool(plan, self._receive, size, at_once=workers != "auto").play(
-                tasks, meanwhile
-            )
+        elif workers is not None:
+            self._play_on_workers(list(tasks), workers, meanwhile)
         else:
-            with plan.one_thread():
-                for task in tasks:
-                    self._finish(plan.play(task, self._receive))
+            self._play_here(tasks)
         if self.checks_data:
             self._warn_of_doubts()
+
+    def _play_here(self, tasks: Iterable[Task]) -> None:
+        with self._plan.one_thread():
+            for task in tasks:
+                self._finish(self._plan.play(task, self._receive))
+
+    def _play_on_workers(
+        self, tasks: list[Task], workers: int | str, meanwhile: Callable[[], None]
+    ) -> None:
+        size = workers if isinstance(workers, int) else processes.cores()
+        if size > processes.MOST_WORKERS and workers != "auto":
+            self.events.remark(f"This system allows only {processes.MOST_WORKERS} workers.")
+        try:
+            pool = processes.Pool(self._plan, self._receive, size, at_once=workers != "auto")
+            pool.play(tasks, meanwhile)
+        except CannotSpawn as error:
+            self.events.remark(
+                "The matches are played in this process, without workers, as the plugins cannot "
+                f"be copied to a new one ({error}). Define them in a file that `plugins` names, "
+                "and make what cannot be pickled in start()."
+            )
+            self._play_here(task for task in tasks if task.number not in self.finished)
 
     def _warn_of_doubts(self) -> None:
         """On replayed data, from first repeats, and for one point of a sweep at most."""

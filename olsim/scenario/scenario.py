@@ -9,12 +9,13 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from olsim import children
 from olsim.core.copies import plugins_within
 from olsim.data.account import Account
 from olsim.errors import InputError, Key
 from olsim.games.rules import Rules
 from olsim.registry.catalogue import Catalogue
-from olsim.scenario import children, keys, limits, sweep
+from olsim.scenario import keys, limits, sweep
 from olsim.scenario.builder import Builder, described, under
 from olsim.scenario.document import Document
 from olsim.scenario.match_spec import MatchSpec, pair, try_start
@@ -28,8 +29,8 @@ class Scenario:
     """
 
     def __init__(self, document: Document, *, apart: bool = False) -> None:
-        self._apart = apart and children.CAN_FORK
-        self._trials: list[Callable[[], None]] = []
+        self._apart = apart
+        self._trials: list[tuple[SweepPoint, Callable[[], None]]] = []
         self.document, self.catalogue = document, Catalogue()
         self._rules: tuple[Any, Rules] | None = None
         with document.locating():
@@ -92,24 +93,29 @@ class Scenario:
             with self.document.locating(sweep_point.swept):
                 for adversary in sweep_point.adversaries:
                     specs += pair(sweep_point, adversary, functools.partial(self._try, sweep_point))
-        if self._trials:
-            children.check_apart(self._trials)
+        self._try_apart()
         with self.document.locating():
             limits.check_memory(specs)
         return specs
 
     def _try(self, sweep_point: SweepPoint, entry: PlayerSpec, game: Any) -> None:
-        certified = sweep_point.certify is not None
-
-        def trial() -> None:
-            with self.document.locating(sweep_point.swept):
-                try_start(entry, game, certified)
-
+        trial = functools.partial(try_start, entry, game, sweep_point.certify is not None)
         packages = {type(p).__module__.partition(".")[0] for p in plugins_within(entry.plugin)}
         if self._apart and packages - {"olsim", "olsim_plugins"}:
-            self._trials.append(trial)
+            self._trials.append((sweep_point, trial))
         else:
-            try_start(entry, game, certified)
+            trial()
+
+    def _try_apart(self) -> None:
+        """A trial that is refused there is repeated here, for its error."""
+        try:
+            refused = children.first_refused([trial for _, trial in self._trials])
+            repeated = [] if refused is None else [self._trials[refused]]
+        except children.CannotSpawn:
+            repeated = self._trials
+        for sweep_point, trial in repeated:
+            with self.document.locating(sweep_point.swept):
+                trial()
 
     def datasets(self, specs: list[MatchSpec]) -> list[Any]:
         """Each file that was read, once."""
