@@ -165,7 +165,7 @@ def _end_with_parent() -> None:
 
 
 def first_refused(checks: Sequence[Callable[[], None]]) -> int | None:
-    """The place of the first check to raise InputError. Any that ends its process is passed over."""
+    """The index of the first check to raise InputError. One that ends its process is skipped."""
     begun = 0
     while begun < len(checks):
         child = Child(Job(functools.partial(_check_each, checks[begun:])))

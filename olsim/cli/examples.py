@@ -8,7 +8,9 @@ import click
 from olsim.cli import shared
 from olsim.errors import InputError, suggestion
 
-_FOLDER = Path(__file__).parents[1] / "examples"
+_PACKAGE = Path(__file__).parents[1]
+_IN_WHEEL, _IN_CHECKOUT = _PACKAGE / "examples", _PACKAGE.parent / "scenarios"
+_FOLDER = _IN_WHEEL if _IN_WHEEL.is_dir() else _IN_CHECKOUT
 
 
 @click.command()
