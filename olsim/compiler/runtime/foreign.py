@@ -1,4 +1,4 @@
-"""The addresses of the C functions that compiled code calls, all of them NumPy's or Python's own.
+"""The addresses of the C functions that compiled code calls: NumPy's, Python's or the system's.
 
 Calling NumPy's inner loops, sorts and samplers gives NumPy's very numbers, ties and draws included.
 """
@@ -51,6 +51,10 @@ def address_of(name: tuple[str, ...]) -> int:
     match name:
         case "python", function:
             found = _exported(ctypes.pythonapi, function)
+        case "windows", function:
+            # By name, as the old msvcrt may be loaded too, and its maths has other last digits.
+            library = "ntdll" if function == "__chkstk" else "ucrtbase"
+            found = _exported(ctypes.CDLL(library), function)
         case "random", function:
             found = _exported(ctypes.CDLL(np.random._generator.__file__), function)
         case "loop", module, ufunc, signature:
@@ -60,5 +64,5 @@ def address_of(name: tuple[str, ...]) -> int:
         case "sort" | "argsort" as job, dtype, stable:
             found = _sorter((_SORT if job == "sort" else _ARGSORT) + 2 * bool(stable), dtype)
     if not found:
-        raise CannotCompile.because(f"this NumPy has no C function for {' '.join(name)}")
+        raise CannotCompile.because(f"there is no C function for {' '.join(name)}")
     return found

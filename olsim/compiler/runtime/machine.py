@@ -2,16 +2,20 @@
 
 import ctypes
 import functools
+import struct
+import sys
 from dataclasses import dataclass
 
 import llvmlite.binding as llvm
 import numpy as np
 
 from olsim.compiler.analysis.types import Shape
-from olsim.compiler.refusals import Blocker, NeedsPython
+from olsim.compiler.refusals import Blocker, CannotCompile, NeedsPython
 from olsim.compiler.runtime import foreign
 
 ENTRY = "olsim_enter"
+_WINDOWS = sys.platform == "win32"
+_ELF_TABLES = b".symtab", b".strtab"
 _Entry = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_int64] * 4)
 
 
@@ -50,16 +54,34 @@ def target_machine() -> llvm.TargetMachine:
     return target.create_target_machine(cpu, features, 3, relocation, "jitdefault", jit=True)
 
 
+def _undefined_symbols(content: bytes) -> list[str]:
+    """Those of an ELF object, which is what llvmlite writes on Windows too."""
+    file = llvm.ObjectFileRef.from_data(content)
+    tables = {s.name(): s.data() for s in file.sections() if s.name() in _ELF_TABLES}
+    symbols, names = (tables[name] for name in _ELF_TABLES)
+    starts = (start for start, section in struct.iter_unpack("<I2xH16x", symbols) if not section)
+    return [names[start : names.index(0, start)].decode() for start in starts if start]
+
+
 class Executable:
     """Runs without the GIL, so that Ctrl-C is heard even during a round that never ends."""
 
     def __init__(self, code: MachineCode) -> None:
         self.code = code
         self.foreign = np.array([*map(foreign.address_of, code.foreign), 0], np.uint64)
-        self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
-        self._engine.add_object_file(llvm.ObjectFileRef.from_data(code.content))
-        self._engine.finalize_object()
-        self._enter = _Entry(self._engine.get_function_address(ENTRY))
+        linker = llvm.JITLibraryBuilder().add_object_img(code.content).export_symbol(ENTRY)
+        if _WINDOWS:
+            for name in _undefined_symbols(code.content):
+                linker.import_symbol(name, foreign.address_of(("windows", name)))
+        else:
+            linker.add_current_process()
+        # JITLink keeps an object's sections close together, which Arm's short jumps need.
+        self._jit = llvm.create_lljit_compiler(target_machine(), use_jit_link=not _WINDOWS, suppress_errors=True)
+        try:
+            self._library = linker.link(self._jit, "loop")
+        except RuntimeError:
+            raise CannotCompile.because("it needs a C function that this system lacks") from None
+        self._enter = _Entry(self._library[ENTRY])
 
     def __call__(self, heap: int, root: int, first: int, last: int) -> int:
         played: int = self._enter(heap, root, first, last)
