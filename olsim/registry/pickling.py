@@ -15,8 +15,8 @@ import cloudpickle
 import numpy as np
 
 from olsim.compiler.analysis.sources import digest_of_class
-from olsim.registry.files import load_file
 from olsim.core.plugin import Plugin
+from olsim.registry.files import load_file
 
 
 def dumps(value: object) -> bytes:

@@ -76,7 +76,9 @@ class Executable:
         else:
             linker.add_current_process()
         # JITLink keeps an object's sections close together, which Arm's short jumps need.
-        self._jit = llvm.create_lljit_compiler(target_machine(), use_jit_link=not _WINDOWS, suppress_errors=True)
+        self._jit = llvm.create_lljit_compiler(
+            target_machine(), use_jit_link=not _WINDOWS, suppress_errors=True
+        )
         try:
             self._library = linker.link(self._jit, "loop")
         except RuntimeError:
