@@ -60,7 +60,7 @@ def test_a_new_process_compiles_only_after_an_edit(write, tmp_path):
     assert run(scenario, ".") == (-0.3, False)
     write("a/steps.py", "STEP = 0.2\n")
     assert run(scenario, ".") == (-0.6, True)
-    for file in Path("cache").iterdir():
+    for file in Path("cache").glob("*.loop"):
         file.write_bytes(file.read_bytes()[:-100])
     assert run(scenario, ".") == (-0.6, True)
 
