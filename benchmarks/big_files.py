@@ -82,7 +82,7 @@ def olsim_norm(path: Path) -> float:
     }
     match = Match(Scenario(Document(scenario)).specs[0])
     match.play()
-    return float(np.linalg.norm(match.runner.referee.learner.w))
+    return float(np.linalg.norm(match.runner.loop.learner.w))
 
 
 def measure(who: str, path: Path) -> dict[str, float]:

@@ -16,7 +16,6 @@ from olsim.compiler.codegen.build import load_library
 from olsim.compiler.codegen.registry import entry_of
 from olsim.core.parameters import parameters_of
 from olsim.core.plugin import Plugin
-from olsim.games import GAMES
 from olsim.registry import hooks, listing
 from olsim.registry.catalogue import Catalogue
 
@@ -24,8 +23,12 @@ NOTE = "<!-- Written by docs/generate.py. -->"
 
 
 def built_ins():
-    own = [cls for cls in Catalogue().classes if cls.__module__.startswith("olsim_plugins.")]
-    return listing.entries([*GAMES.values(), *own])
+    own = [
+        cls
+        for cls in Catalogue().classes
+        if cls.__module__.startswith(("olsim.", "olsim_plugins."))
+    ]
+    return listing.entries(own)
 
 
 def catalogue():

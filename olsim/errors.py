@@ -27,7 +27,20 @@ class InputError(ValueError):
 
     def under(self, *prefix: str | int) -> "InputError":
         """The same error, as seen from the table that holds its key."""
-        return InputError(str(self), key=(*prefix, *self.key))
+        moved = UnknownKey if isinstance(self, UnknownKey) else InputError
+        return moved(str(self), key=(*prefix, *self.key))
+
+
+class Unsuited(InputError):
+    """A game's refusal of whichever player is starting. The engine puts the player's name first."""
+
+    def __init__(self, predicate: str, player: str = "This player") -> None:
+        super().__init__(f"{player} {predicate}", key="kind")
+        self.predicate = predicate
+
+
+class UnknownKey(InputError):
+    """A table has a key that is none of its parameters."""
 
 
 class MatchError(Exception):

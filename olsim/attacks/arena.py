@@ -11,7 +11,7 @@ import pydantic
 
 from olsim.attacks.moves import Labels, Losses, Moves, Relatives, Vectors
 from olsim.attacks.tapes import Tape
-from olsim.core.adversaries import Supply
+from olsim.core.players import Supply
 from olsim.errors import InputError
 from olsim.scenario import MatchSpec, PlayerSpec, Scenario, SweepPoint, pair
 from olsim.scenario.builder import Builder

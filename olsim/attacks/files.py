@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from olsim.attacks.arena import Arena
+from olsim.core.adapter import unadapted
 from olsim.core.parameters import parameters_of
 from olsim.core.plugin import Plugin, kind_of
-from olsim.games.reductions import ExpertsByCorners, Reduction
 from olsim.paths import expanded, name_from, with_texts
 from olsim.scenario.builder import described
 
@@ -41,8 +41,6 @@ def scenario_text(arena: Arena, rows: np.ndarray, file: str, title: str, folder:
         files = [plugins] if isinstance(plugins, str) else plugins
         top["plugins"] = [str(document.resolve(str(file))) for file in files]
     learner = _table(entry.plugin) | {"name": entry.name}
-    if isinstance(entry.plugin, ExpertsByCorners):
-        learner["gradient"] = False
     tables = {
         "[game]": _table(sweep_point.rules),
         "[[learner]]": learner,
@@ -67,13 +65,14 @@ def scenario_text(arena: Arena, rows: np.ndarray, file: str, title: str, folder:
 
 def _table(plugin: Any) -> dict[str, Any]:
     """Its kind, and the settings that are not the defaults."""
-    while isinstance(plugin, Reduction):
-        plugin = plugin.learner
-    table: dict[str, Any] = {"kind": kind_of(plugin)}
+    plugin, keys = unadapted(plugin)
+    table: dict[str, Any] = {"kind": kind_of(plugin), **keys}
     for name, parameter in parameters_of(type(plugin)).items():
         value = getattr(plugin, name, None)
         if isinstance(value, Plugin):
             table[parameter.key] = _table(value)
+        elif isinstance(value, list | tuple) and any(isinstance(item, Plugin) for item in value):
+            table[parameter.key] = list(map(_table, value))
         elif value is not None and described(value) != described(parameter.default):
             table[parameter.key] = described(value)
     return table

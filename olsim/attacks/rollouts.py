@@ -17,7 +17,8 @@ from olsim.core.copies import fresh, plugins_within
 from olsim.core.plugin import Plugin
 from olsim.engine.factory import MatchFactory
 from olsim.engine.match import Events, Match
-from olsim.engine.verdicts import read
+from olsim.engine.outcome import outcome_of
+from olsim.engine.verdicts import guarantees_of, read
 from olsim.littlestone.search import TreeSearch
 
 # Rollouts use coins that no match of the run will, so the sequence cannot be fitted to them.
@@ -115,30 +116,29 @@ class _Rewinder:
     """One compiled match, put back to its start for each sequence."""
 
     def __init__(self, factory: MatchFactory) -> None:
-        self.referee = referee = factory.new_loop()
-        self._loop = Loop(referee, Plugin, lambda: None)
-        also = [vars(referee)["hindsight"]] if "hindsight" in vars(referee) else []
-        self._snapshot = Snapshot(self._loop, caches=(TreeSearch,), also=also)
+        self.loop = loop = factory.new_loop()
+        self._loop = Loop(loop, Plugin, lambda: None)
+        self._snapshot = Snapshot(self._loop, caches=(TreeSearch,))
 
     def play(self, rows: np.ndarray, plan: Plan) -> Any:
         """The referee, after the last round."""
         self._snapshot.restore()
-        tape = self.referee.adversary
+        tape = self.loop.adversary
         tape.moves[:], tape.plan[:] = rows, plan
         self._loop.play(1, len(rows))
         self._loop.unpack()
-        return self.referee
+        return self.loop
 
 
-def _scored(referee: Any) -> Trial:
-    settlement = referee.settle()
-    curves, totals = dict(settlement.curves), settlement.comparator.totals
+def _scored(loop: Any) -> Trial:
+    outcome = outcome_of(loop)
+    curves, totals = dict(outcome.curves), outcome.comparator.totals
     if totals is not None:
         curves["regret"] = curves["loss"] - totals
-    stated = referee.learner.guarantees(settlement.facts) or ()
+    stated = guarantees_of(loop.learner, outcome.facts)
     claims = []
     for guarantee in stated:  # The search needs far less than a whole verdict.
-        reading = read(guarantee, settlement, referee.marks, 1.0)
+        reading = read(guarantee, outcome, loop.recorded_rounds, 1.0)
         if isinstance(reading, str):
             continue
         name, (quantity, bounds, excess) = str(guarantee.quantity), reading
@@ -150,9 +150,9 @@ def _scored(referee: Any) -> Trial:
             "verdict": "violated" if (excess > 0.0).any() else None,
             "in_expectation": guarantee.in_expectation,
         }
-        every_round = guarantee.every_round or callable(getattr(guarantee, name))
+        every_round = guarantee.every_round or callable(guarantee.bound)
         claims.append((claim, bounds if every_round else None))
-    return _trial(referee.adversary.moves.copy(), curves, claims)
+    return _trial(loop.adversary.moves.copy(), curves, claims)
 
 
 def _trial(rows: np.ndarray, curves: dict[str, np.ndarray], claims: list[Any]) -> Trial:

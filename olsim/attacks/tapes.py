@@ -9,13 +9,10 @@ from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 
-from olsim.core.adversaries import (
-    Adversary,
-    ClassificationAdversary,
-    ConvexAdversary,
-    ExpertsAdversary,
-    Supply,
-)
+from olsim.core.players import Adversary, Supply
+from olsim.games.classification.roles import ClassificationAdversary
+from olsim.games.convex.roles import ConvexAdversary
+from olsim.games.experts.roles import ExpertsAdversary
 
 HEAVIEST, ABOVE_AVERAGE, ALL_BUT_LIGHTEST = STYLES = range(3)
 

@@ -75,7 +75,7 @@ def seed(trial: Trial) -> Finding:
 
 def restart(trial: Trial) -> Finding:
     def again(match: Played) -> Played:
-        used = getattr(Played(match.bout, repeat=2).runner.referee, trial.role)
+        used = getattr(Played(match.bout, repeat=2).runner.loop, trial.role)
         return Played(meddling.second_hand(match.bout, trial.role, used))
 
     return _unchanged(
@@ -98,7 +98,7 @@ def predict(trial: Trial) -> Finding:
 
 
 def sparse(trial: Trial) -> Finding:
-    if not trial.ordinary_matches[0].runner.referee.learner.sparse:
+    if not trial.ordinary_matches[0].runner.loop.learner.sparse:
         return Finding("skipped", "It does not declare sparse = True, so it is given arrays.")
     return _unchanged(
         ((match, Played(meddling.sparsened(match.bout))) for match in trial.ordinary_matches),

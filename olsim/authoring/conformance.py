@@ -9,9 +9,8 @@ from typing import Any
 from olsim.authoring import claims, conduct, speed
 from olsim.authoring.findings import Finding, PluginReport, Report
 from olsim.authoring.trial import Trial
-from olsim.core.adversaries import Adversary
-from olsim.core.learners import Learner
 from olsim.core.parameters import parameters_of
+from olsim.core.players import Adversary, Learner
 from olsim.errors import InputError, suggestion
 from olsim.registry.catalogue import Catalogue
 from olsim.scenario.document import TypedText

@@ -8,7 +8,6 @@ from string import Template
 
 from olsim.authoring import names
 from olsim.errors import InputError
-from olsim.games import GAMES
 from olsim.registry.catalogue import Catalogue
 
 _TEMPLATES = Path(__file__).parent / "templates"
@@ -42,7 +41,7 @@ class Scaffold:
 
 def scaffold(role: str, name: str, game: str, folder: Path, *, package: bool) -> Scaffold:
     installed = {n for cls in Catalogue().classes for n in (cls.kind, *cls.aliases)}
-    wanted, kind = names.kind_from(name, ()), names.kind_from(name, installed | GAMES.keys())
+    wanted, kind = names.kind_from(name, ()), names.kind_from(name, installed)
     notes = [f"'{wanted}' is taken, so the new kind is '{kind}'."] * (kind != wanted)
     module = names.module_from(f"olsim-{kind}" if package else kind, role, folder)
     plugin = f"src/{module}/__init__.py" if package else f"{module}.py"

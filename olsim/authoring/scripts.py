@@ -8,19 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from olsim.core.adversaries import (
-    ClassificationAdversary,
-    ConvexAdversary,
-    ExpertsAdversary,
-    Supply,
-)
-from olsim.core.candidates import Candidates
-from olsim.core.games import ClassificationGame, ConvexGame, ExpertsGame
-from olsim.core.guessing import GuessingAdversary, GuessingGame, GuessingLearner
-from olsim.core.learners import ClassificationLearner, ConvexLearner, ExpertsLearner, Feedback
+from olsim.core.players import Supply
 from olsim.core.plugin import Plugin
 from olsim.core.sparse import SparseRow
 from olsim.errors import InputError
+from olsim.games.classification.roles import (
+    ClassificationAdversary,
+    ClassificationGame,
+    ClassificationLearner,
+)
+from olsim.games.convex.roles import ConvexAdversary, ConvexGame, ConvexLearner, Feedback
+from olsim.games.experts.roles import ExpertsAdversary, ExpertsGame, ExpertsLearner
+from olsim.games.guessing.candidates import Candidates
+from olsim.games.guessing.roles import GuessingAdversary, GuessingGame, GuessingLearner
 
 PATTERNS = ("random", "bits", "ties", "zeros", "one-sided", "alternating", "huge")
 HUGE = 1e6

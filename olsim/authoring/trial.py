@@ -13,9 +13,9 @@ from olsim.authoring import arenas
 from olsim.authoring.arenas import Table
 from olsim.authoring.scripts import PATTERNS, scripted
 from olsim.core.plugin import Plugin
+from olsim.core.validation import InvalidMove
 from olsim.engine.match import Match
 from olsim.errors import InputError
-from olsim.games.fouls import InvalidMove
 from olsim.registry.catalogue import Catalogue
 from olsim.scenario import Document, MatchSpec, PlayerSpec, SweepPoint, pair
 from olsim.scenario.builder import Builder

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from olsim.certify.arrays import Arrays
-from olsim.core.games import ConvexGame, ExpertsGame
 from olsim.core.losses import Loss
 from olsim.core.plugin import kind_of
+from olsim.games.convex.roles import ConvexGame
+from olsim.games.experts.roles import ExpertsGame
 
 # More than the rounding error of a mean of losses in [0, 1].
 ROUNDING = 1e-12

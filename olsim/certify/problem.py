@@ -13,11 +13,13 @@ from olsim.certify import criteria
 from olsim.certify.kernels import norms_of
 from olsim.certify.options import Options
 from olsim.core.copies import fresh, plugins_within
-from olsim.core.games import ClassificationGame, ConvexGame, ExpertsGame
 from olsim.core.parameters import DataSource, parameters_of
 from olsim.core.plugin import kind_of
 from olsim.data.dataset import headings_of
 from olsim.errors import BEFOREHAND, InputError
+from olsim.games.classification.roles import ClassificationGame
+from olsim.games.convex.roles import ConvexGame
+from olsim.games.experts.roles import ExpertsGame
 from olsim.scenario import MatchSpec
 
 # What a learner is told of a limit that nobody declared, if it will not start without one.

@@ -9,9 +9,9 @@ import numpy as np
 from olsim.certify.samples import width_of
 from olsim.core.boundary import number, vector
 from olsim.engine.factory import MatchFactory
+from olsim.engine.rounds import RoundLoop
 from olsim.engine.runner import Runner
-from olsim.games.reductions import ExpertsAsClassifier
-from olsim.games.referee import Referee
+from olsim.games.classification.adapters import ExpertsAsClassifier
 from olsim.scenario import MatchSpec
 
 _BUFFER_CELLS, _LONGEST_BUFFER = 2**21, 2**16
@@ -96,7 +96,7 @@ def weighs_hypotheses(spec: MatchSpec) -> bool:
 def quiet(spec: MatchSpec) -> MatchSpec:
     """The same matches, keeping nothing for a comparator or a long curve."""
     rules: Any = copy.copy(spec.sweep_point.rules)
-    rules.comparator = "none"
+    rules.comparator_ = "none"
     rules.outline()
     sweep_point = dataclasses.replace(spec.sweep_point, rules=rules, record=1000)
     return dataclasses.replace(spec, sweep_point=sweep_point)
@@ -114,16 +114,16 @@ class Replay(MatchFactory):
         self.runner = Runner(self, compiled=compiled, announce=lambda: None)
         self.runner.start()
 
-    def new_loop(self) -> Referee:
-        referee = super().new_loop()
-        holder: Any = referee.learner if self.on_class else referee
+    def new_loop(self) -> RoundLoop:
+        loop = super().new_loop()
+        holder: Any = loop.learner if self.on_class else loop
         kind: Any = _BlindPointRecorder if self.blind else _PointRecorder
         if weighs_hypotheses(self.spec):
             kind = _WeightsRecorder
         elif self.spec.game.kind == "classification":
             kind = _ChanceRecorder
         self.recorder = holder.learner = kind(holder.learner, self.length, self.width, self.blind)
-        return referee
+        return loop
 
     def advance(self, last: int) -> None:
         while self.runner.played < last:
@@ -131,7 +131,7 @@ class Replay(MatchFactory):
 
     def next_iterate(self) -> np.ndarray | None:
         """What the learner would play after the last round, if it can say."""
-        _ = self.runner.referee
+        _ = self.runner.loop
         recorder = self.recorder
         if isinstance(recorder, _ChanceRecorder):
             return None

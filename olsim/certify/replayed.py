@@ -46,7 +46,7 @@ class Replayed(Predictor):
         """Refuses a match that goes otherwise now, as when an installed learner has changed."""
         replay = Replay(self.spec, self.repeat, blind=self.blind, compiled=self.compiled)
         replay.advance(self.spec.game.rounds)
-        if not agree(replay.runner.referee.tallies(), self.recipe["tallies"]):
+        if not agree(replay.runner.loop.running_totals(), self.recipe["tallies"]):
             raise InputError(
                 f"'{self.spec.learner.name}' no longer repeats the match that was certified, so "
                 "this is another predictor. Install the versions in the run's run.json, or certify "
@@ -60,7 +60,7 @@ class Replayed(Predictor):
 
         def ask(row: Any) -> float:
             # A copy answers, so that no question changes the learner or uses up its draws.
-            _ = replay.runner.referee
+            _ = replay.runner.loop
             learner = copy.deepcopy(replay.recorder.learner, {id(part): part for part in shared})
             if self.shape == "classification":
                 return float(learner.predict(int(row.indices[0])))

@@ -52,7 +52,7 @@ class Trajectory:
             replay.advance(first + len(targets))
             self._take(first, rows, targets, replay.recorder)
         self.compiled = replay.runner.compiled
-        self.tallies = replay.runner.referee.tallies()
+        self.tallies = replay.runner.loop.running_totals()
         last = replay.recorder.iterates[(sample.size - 1) % replay.length].copy()
         final = replay.next_iterate()
         self.iterates[sample.size] = last if final is None else final

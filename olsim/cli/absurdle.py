@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 if TYPE_CHECKING:
-    from olsim.core.guessing import GuessingAdversary, GuessingGame
+    from olsim.games.guessing.roles import GuessingAdversary, GuessingGame
 
 _COLOURS = {"G": "green", "Y": "yellow", "-": None}
 _MOST_GUESSES = 1_000_000
@@ -39,7 +39,7 @@ def absurdle(words: Path | None, length: int | None, encoding: str | None, adver
 
     from olsim.cli.shared import complain
     from olsim.core.copies import fresh
-    from olsim.games.guessing import GuessingRules
+    from olsim.games.guessing.rules import GuessingRules
     from olsim.registry.catalogue import Catalogue
     from olsim.scenario import Document
     from olsim.scenario.builder import Builder
@@ -56,8 +56,8 @@ def absurdle(words: Path | None, length: int | None, encoding: str | None, adver
 
 
 def _converse(game: "GuessingGame", opponent: "GuessingAdversary") -> None:
-    from olsim.core.candidates import marks_of, spelt
-    from olsim.games.word_lists import tidy
+    from olsim.games.guessing.candidates import marks_of, spelt
+    from olsim.games.guessing.word_lists import tidy
 
     survivors, t = game.candidates(), 1
     click.echo(f"Find the word, one of {survivors.size:,} with {game.length} letters.")

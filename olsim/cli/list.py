@@ -15,8 +15,6 @@ from olsim.cli import shared
 @shared.json_option
 def list_plugins(name: str | None, files: tuple[Path, ...], as_json: bool) -> None:
     """Show the catalogue, or one entry's parameters, guarantee and source."""
-    from olsim.errors import respelt
-    from olsim.games import GAMES
     from olsim.registry import listing
     from olsim.registry.catalogue import Catalogue
 
@@ -24,13 +22,9 @@ def list_plugins(name: str | None, files: tuple[Path, ...], as_json: bool) -> No
         catalogue = Catalogue()
         for file in files:
             catalogue.add_file(file)
+    classes = catalogue.offered() if name is None else catalogue.named(name)
     for problem in catalogue.problems:
         shared.complain(problem, "notice")
-    if name is None:
-        classes = [*GAMES.values(), *catalogue.classes]
-    else:
-        name = respelt(name, GAMES)
-        classes = [GAMES[name]] if name in GAMES else catalogue.named(name)
     entries = listing.entries(classes)
     if as_json:
         shared.print_json({"format": 1, "plugins": entries})

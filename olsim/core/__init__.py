@@ -1,1 +1,1 @@
-"""What a plugin is: the base classes that plugin authors extend."""
+"""What every game is made of: plugins, players, rules, totals and guarantees."""

@@ -2,13 +2,14 @@
 
 import copy
 import hashlib
+from collections import Counter
 from collections.abc import Iterator
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
 from olsim.core.parameters import DataSource, parameters_of
-from olsim.core.plugin import Plugin, kind_of
+from olsim.core.plugin import Plugin, kind_of, settings_of
 
 P = TypeVar("P", bound=Plugin)
 
@@ -17,22 +18,43 @@ def plugins_within(plugin: Plugin) -> Iterator[Plugin]:
     """The plugin, and those that it wraps."""
     yield plugin
     for name in parameters_of(type(plugin)):
-        if isinstance(inner := getattr(plugin, name, None), Plugin):
-            yield from plugins_within(inner)
+        value = getattr(plugin, name, None)
+        for inner in value if isinstance(value, list | tuple) else (value,):
+            if isinstance(inner, Plugin):
+                yield from plugins_within(inner)
 
 
-def fresh(plugin: P, *, seed: int, repeat: int) -> P:
-    """A copy that shares only its data with the original. It is not yet started."""
+def copy_of(plugin: P) -> P:
+    """A copy that shares only its data with the original."""
     shared = {
         id(value): value
         for part in plugins_within(plugin)
         for name, parameter in parameters_of(type(part)).items()
         if parameter.annotation == DataSource and (value := getattr(part, name, None)) is not None
     }
-    twin = copy.deepcopy(plugin, shared)
-    for part in plugins_within(twin):
-        part.rng = stream(seed, repeat, identity(part))
-    return twin
+    return copy.deepcopy(plugin, shared)
+
+
+def fresh(plugin: P, *, seed: int, repeat: int) -> P:
+    """A copy with its own random streams. It is not yet started."""
+    copied = copy_of(plugin)
+    owners: Counter[str] = Counter()
+    listed = set(_listed_within(copied))
+    for part in plugins_within(copied):
+        owner = identity(part)
+        if id(part) in listed:  # Equal items of a list must not draw the same numbers.
+            owners[owner] += 1
+            owner += f" {owners[owner]}" * (owners[owner] > 1)
+        part.rng = stream(seed, repeat, owner)
+    return copied
+
+
+def _listed_within(plugin: Plugin) -> Iterator[int]:
+    for part in plugins_within(plugin):
+        for value in settings_of(part).values():
+            for item in value if isinstance(value, list | tuple) else ():
+                if isinstance(item, Plugin):
+                    yield from map(id, plugins_within(item))
 
 
 def stream(seed: int, repeat: int, owner: str) -> np.random.Generator:
@@ -42,7 +64,11 @@ def stream(seed: int, repeat: int, owner: str) -> np.random.Generator:
 
 
 def identity(plugin: Plugin) -> str:
-    """Its role, kind and settings. Defaults are left out, so that a new parameter moves nothing."""
+    """Its role, kind and settings. Defaults are left out, so that a new parameter moves nothing.
+
+    A plugin with no kind, such as an adapter, goes by its class's name: renaming that class
+    changes the numbers that a seed gives.
+    """
     parts = [plugin.role, kind_of(plugin)]
     for name, parameter in sorted(parameters_of(type(plugin)).items()):
         value = getattr(plugin, name, None)
@@ -52,7 +78,7 @@ def identity(plugin: Plugin) -> str:
     return " ".join(parts)
 
 
-def _text(value: Any, *, is_data: bool) -> str:
+def _text(value: object, *, is_data: bool) -> str:
     if isinstance(value, Plugin):
         return f"({identity(value)})"
     if is_data:

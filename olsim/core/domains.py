@@ -16,6 +16,7 @@ class Domain(Plugin):
     """
 
     role = "domain"
+    _optional = ("constraints",)
 
     # Not annotated, or they would be parameters of every domain.
     radius = math.inf

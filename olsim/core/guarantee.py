@@ -1,24 +1,45 @@
 """A player's theorem, as a claim about one match."""
 
-from collections.abc import Callable, Iterator
+import dataclasses
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
 
 import numpy as np
 
-Bound = float | Callable[[np.ndarray], Any]
+Bound = float | Callable[[np.ndarray], np.ndarray | float]
 QUANTITIES = ("regret", "mistakes", "updates", "loss")
 
 
 @dataclass(frozen=True)
 class Guarantee:
-    """A bound on `regret`, `mistakes`, `updates` or `loss`: upper, or from an adversary lower.
+    """A bound on one quantity of a match: an upper bound, or from an adversary a lower one.
 
-    A number bounds the last round, or every round with `every_round`. A function of the rounds t
-    (an array) bounds every round. `against` names the point, expert or hypothesis that the regret
-    is measured from, in place of the best fixed one; `switches` measures it from the best sequence
-    of experts with so many switches. A bound `in_expectation` is judged by the mean over the
-    repeats. `not_applicable` names the precondition that failed, in place of a bound.
+    A number bounds the last round. A function of the rounds t, an array, bounds every round.
+
+    Parameters
+    ----------
+    id : str
+        The theorem's name in results.
+    regret, mistakes, updates, loss : float or function
+        The bound. Give one of these, or `measures`.
+    measures : dict
+        Bounds by the name of a measure, such as a game's `Total` or a player's gauge. Of several,
+        each is a claim of its own, whose id ends in the measure's name.
+    against : int or array
+        The expert, hypothesis or point that regret is measured from, in place of the best.
+    switches : int
+        Measures regret from the best sequence of experts with so many switches.
+    every_round : bool
+        Whether a number bounds every round.
+    in_expectation : bool
+        Whether it is judged by the mean over the repeats.
+    not_applicable : str
+        The precondition that failed, in place of a bound.
+
+    Examples
+    --------
+    >>> olsim.Guarantee("hedge", regret=lambda t: np.sqrt(t * np.log(10) / 2)).quantity
+    'regret'
     """
 
     id: str
@@ -27,26 +48,43 @@ class Guarantee:
     mistakes: Bound | None = None
     updates: Bound | None = None
     loss: Bound | None = None
-    against: Any = None
+    measures: Mapping[str, Bound] | None = None
+    against: int | np.ndarray | None = None
     switches: int = 0
     every_round: bool = False
     in_expectation: bool = False
     not_applicable: str | None = None
 
     def __post_init__(self) -> None:
-        stated = sum(getattr(self, quantity) is not None for quantity in QUANTITIES)
+        if not isinstance(self.measures, Mapping | None):
+            raise TypeError(
+                f"Guarantee '{self.id}': measures= takes a dict, such as {{'wins': 10}}"
+            )
+        stated = sum(getattr(self, name) is not None for name in QUANTITIES) + bool(self.measures)
         if stated > 1 or (stated == 0 and not self.not_applicable):
             raise TypeError(
-                f"Guarantee '{self.id}' needs exactly one of regret=, mistakes=, updates= and "
-                "loss=, or not_applicable='the reason'"
+                f"Guarantee '{self.id}' needs exactly one of regret=, mistakes=, updates=, loss= "
+                "and measures=, or not_applicable='the reason'"
             )
         if self.against is not None and self.regret is None and not self.not_applicable:
             raise TypeError(f"Guarantee '{self.id}': against= goes with regret=")
 
     def __iter__(self) -> Iterator["Guarantee"]:
-        """So that `guarantees` may return a single one, in place of yielding it."""
-        yield self
+        """Yield a guarantee for each quantity, so `guarantees` may also return a single one."""
+        if self.measures is None or len(self.measures) < 2:
+            yield self
+            return
+        for name, bound in self.measures.items():
+            yield dataclasses.replace(self, id=f"{self.id}-{name}", measures={name: bound})
 
     @property
     def quantity(self) -> str | None:
-        return next((name for name in QUANTITIES if getattr(self, name) is not None), None)
+        """The name of what it bounds."""
+        stated = (name for name in QUANTITIES if getattr(self, name) is not None)
+        return next(stated, next(iter(self.measures or ()), None))
+
+    @property
+    def bound(self) -> Bound | None:
+        """The bound on its `quantity`."""
+        name = str(self.quantity)
+        return self.measures[name] if self.measures else getattr(self, name, None)

@@ -22,6 +22,7 @@ class Loss(Plugin):
     """
 
     role = "loss"
+    _optional = ("pieces", "curve")
     targets: ClassVar[Literal["binary", "real", "none"]] = "real"
     takes_relatives: ClassVar[bool] = False
 

@@ -12,7 +12,7 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 import pydantic
 
-from olsim.errors import InputError, respelt, suggestion
+from olsim.errors import InputError, UnknownKey, respelt, suggestion
 
 DataSource = Annotated[Any, "data source"]
 """A file (in a scenario, relative to it), `sklearn:NAME`, or from Python an array."""
@@ -129,7 +129,7 @@ def checked_values(
             way_out = suggestion(key, parameters) if parameters else "It takes none."
             if _is_undeclared(cls, key):
                 way_out = f"To make it one, annotate it in the class, as in `{key}: float = 0.1`."
-            raise InputError(f"{owner} has no {noun} '{key}'. {way_out}", key=key)
+            raise UnknownKey(f"{owner} has no {noun} '{key}'. {way_out}", key=key)
     values = {}
     for key, parameter in parameters.items():
         if key in given:

@@ -22,6 +22,8 @@ class Plugin:
     source: ClassVar[str] = ""
     check_with: ClassVar[Mapping[str, Any]] = {}
     check_skips: ClassVar[Mapping[str, str]] = {}
+    # Methods that the role's base class leaves empty, but that a plugin need not have.
+    _optional: ClassVar[tuple[str, ...]] = ()
 
     rng: np.random.Generator
 
@@ -36,8 +38,9 @@ class Plugin:
         return f"{type(self).__name__}({shown})"
 
 
-def kind_of(plugin: Plugin) -> str:
-    return getattr(plugin, "kind", type(plugin).__name__)
+def kind_of(plugin: Plugin | type[Plugin]) -> str:
+    """Its name in scenarios, or else the name of its class."""
+    return getattr(plugin, "kind", (plugin if isinstance(plugin, type) else type(plugin)).__name__)
 
 
 def settings_of(plugin: Plugin) -> dict[str, Any]:

@@ -1,13 +1,49 @@
-"""Finds a member of a plugin that cannot be called as its base class's method is."""
+"""Finds what a plugin lacks of its base class, or has with other arguments."""
 
+import dis
+import functools
 import inspect
-from typing import Any
+from collections.abc import Iterator
+from types import FunctionType
+
+from olsim.core.players import Adversary, Learner, Player
+from olsim.core.plugin import Plugin
 
 
-def misfit(plugin: Any) -> str | None:
-    """What is wrong with the first such member, if there is one."""
+def missing_methods(cls: type[Plugin], base: type[Plugin]) -> Iterator[str]:
+    """The methods that `base` leaves to its subclasses, and that `cls` does not define."""
+    for name, empty in _needed(base).items():
+        own = getattr(cls, name, None)
+        # By name, since a plugin file and one that imports it each have their own copy of `base`.
+        if own is None or getattr(own, "__qualname__", "") == empty.__qualname__:
+            yield name
+
+
+def _needed(base: type[Plugin]) -> dict[str, FunctionType]:
+    general = [cls for cls in (Plugin, Learner, Adversary) if issubclass(base, cls)][-1]
+    needed = {}
+    for name, method in (
+        (name, getattr(base, name)) for name in sorted({*dir(base)} - {*dir(general)})
+    ):
+        optional = name.startswith("_") or name in base._optional
+        if not optional and inspect.isfunction(method) and _is_empty(method):
+            needed[name] = method
+    return needed
+
+
+@functools.cache
+def _is_empty(method: FunctionType) -> bool:
+    """Whether its body is `...` or `pass`, or raises NotImplementedError."""
+    steps = list(dis.get_instructions(method))
+    idle = ("RESUME", "NOP", "RETURN_VALUE")
+    nothing = all(s.opname in idle or ("CONST" in s.opname and s.argval is None) for s in steps)
+    return nothing or method.__code__.co_names == ("NotImplementedError",)
+
+
+def misfit(plugin: Plugin) -> str | None:
+    """What is wrong with the first member that cannot be called as its base class's method is."""
     for base in type(plugin).__mro__:
-        if not base.__module__.startswith("olsim.core."):
+        if base not in (Plugin, Player) and not vars(base).keys() & {"role", "plays"}:
             continue
         for name, method in vars(base).items():
             if name.startswith("_") or not inspect.isfunction(method):

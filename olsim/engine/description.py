@@ -6,8 +6,8 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 from olsim.compiler.analysis.sources import digest_of_class
+from olsim.core.adapter import unadapted
 from olsim.core.copies import plugins_within
-from olsim.games.reductions import ExpertsByCorners, Reduction
 from olsim.scenario.builder import described
 from olsim.storage.manifest import FORMAT
 
@@ -73,7 +73,10 @@ def _described_spec(number: int, spec: "MatchSpec") -> dict[str, Any]:
         "rounds": spec.game.rounds,
         "repeats": sweep_point.repeats,
         "seed": sweep_point.seed,
-        "game": sweep_point.rules.describe(spec.game),
+        "game": {
+            "kind": sweep_point.rules.kind,
+            **described(dict(sweep_point.rules.describe(spec.game))),
+        },
         "columns": list(dataset.names)
         if dataset is not None and len(dataset.names) <= 1000
         else [],
@@ -85,8 +88,5 @@ def _described_spec(number: int, spec: "MatchSpec") -> dict[str, Any]:
 
 
 def _player(entry: "PlayerSpec") -> dict[str, Any]:
-    plugin = entry.plugin
-    extra = {"gradient": False} if isinstance(plugin, ExpertsByCorners) else {}
-    while isinstance(plugin, Reduction):
-        plugin = plugin.learner
+    plugin, extra = unadapted(entry.plugin)
     return {"name": entry.name, "source": plugin.source, "settings": described(plugin) | extra}

@@ -5,17 +5,19 @@ import linecache
 import sysconfig
 import traceback
 from pathlib import Path
-from typing import Any
 
 import olsim
+from olsim.compiler.analysis.sources import package_of
 from olsim.compiler.refusals import Blocker, CannotCompile
+from olsim.core.adapter import unadapted
 from olsim.core.boundary import WrongType
 from olsim.core.copies import plugins_within
+from olsim.core.plugin import Plugin
 from olsim.core.signatures import misfit
+from olsim.core.validation import InvalidMove
 from olsim.engine.factory import MatchFactory
+from olsim.engine.rounds import Gauges
 from olsim.errors import InputError, MatchError
-from olsim.games.fouls import InvalidMove
-from olsim.games.reductions import Reduction
 
 _CORE = str(Path(olsim.__file__).parent) + "/"
 _LIBRARIES = ("site-packages", "dist-packages", "<frozen", sysconfig.get_path("stdlib"))
@@ -23,30 +25,28 @@ _LIBRARIES = ("site-packages", "dist-packages", "<frozen", sysconfig.get_path("s
 
 def failure(error: BaseException, factory: MatchFactory, when: str) -> str:
     """`when` is such as "in round 7"."""
-    role, place = None, ""
+    role, place, parts = None, "", {**factory.players, "game": factory.rules}
     if isinstance(error, InvalidMove | WrongType):
-        role = _role_of(error.method)
-        place = _definition(factory.players[role], error.method)
+        role = _role_of(error, factory)
+        place = _definition(parts[role], error.method)
     else:
-        owners = {
-            id(part): r for r, player in factory.players.items() for part in plugins_within(player)
-        }
+        owners = {id(part): r for r, plugin in parts.items() for part in plugins_within(plugin)}
         for frame, line in traceback.walk_tb(error.__traceback__):
             file, owner = frame.f_code.co_filename, owners.get(id(frame.f_locals.get("self")))
-            role = role or owner
+            role = owner if role in (None, "game") and owner else role
             in_library = any(mark in file for mark in _LIBRARIES)
             if not file.startswith(_CORE) and (owner or not in_library):
                 place = _place(file, line)
-    if role is None and isinstance(error, TypeError) and not place:
-        for suspect, player in factory.players.items():
+    if role in (None, "game") and isinstance(error, TypeError):
+        for suspect, player in parts.items():
             if problem := next(filter(None, map(misfit, plugins_within(player))), None):
                 role, error = suspect, MatchError(problem)
                 break
-    who = f"The {role} '{factory.spec.names[role]}'" if role else _both(factory)
+    who = _named(role, factory)
     plain = isinstance(error, MatchError | InputError | WrongType)
     cause = str(error) if plain else f"{type(error).__name__}: {error}".removesuffix(": ")
     if "read-only" in cause:
-        cause += ". What the other player gave is not yours to change: make a copy"
+        cause += ". Arrays passed to a player are read-only. Call `.copy()` before modifying them"
     if isinstance(error, MatchError) and not isinstance(error, InvalidMove):
         place = ""  # The plugin has said it in its own words.
     return f"{who} failed {when}: {cause.rstrip('.')}.{place}"
@@ -56,7 +56,7 @@ def fallback(refusal: CannotCompile, factory: MatchFactory) -> str:
     """The notice for a match that runs uncompiled, with every line that is to blame."""
     roles = {_role_with(blocker, factory) for blocker in refusal.blockers}
     role = roles.pop() if len(roles) == 1 else None
-    who = f"The {role} '{factory.spec.names[role]}'" if role else _both(factory)
+    who = _named(role, factory)
     causes = [
         f"{blocker.reason}.{_place(blocker.file, blocker.line) if blocker.file else ''}"
         for blocker in refusal.blockers
@@ -64,15 +64,22 @@ def fallback(refusal: CannotCompile, factory: MatchFactory) -> str:
     return f"{who} runs uncompiled, which is slower: " + "\nAlso, ".join(causes)
 
 
-def _role_of(method: str) -> str:
-    return "learner" if method in ("predict", "update") else "adversary"
+def _role_of(error: InvalidMove | WrongType, factory: MatchFactory) -> str:
+    """The role whose base class has the method; of two, the one that a frame was reading."""
+    roles = factory.spec.sweep_point.rules.roles
+    having = [role for role in roles if hasattr(roles[role], error.method)]
+    if len(having) > 1:
+        for frame, _ in traceback.walk_tb(error.__traceback__):
+            if isinstance(gauges := frame.f_locals.get("self"), Gauges):
+                return gauges.player.role
+    return having[0] if len(having) == 1 else "game"
 
 
 def _role_with(blocker: Blocker, factory: MatchFactory) -> str | None:
     """The player whose class holds the function, or else whose file does."""
     classes = [
         (role, cls)
-        for role, player in reversed(factory.players.items())
+        for role, player in reversed({"game": factory.rules, **factory.players}.items())
         for part in plugins_within(player)
         for cls in type(part).__mro__
     ]
@@ -86,14 +93,18 @@ def _role_with(blocker: Blocker, factory: MatchFactory) -> str | None:
     return next(by_class, None) or next(by_file, None)
 
 
-def _both(factory: MatchFactory) -> str:
+def _named(role: str | None, factory: MatchFactory) -> str:
     names = factory.spec.names
-    return f"The match of '{names['learner']}' against '{names['adversary']}'"
+    if role in names:
+        return f"The {role} '{names[role]}'"
+    match = f"match of '{names['learner']}' against '{names['adversary']}'"
+    if role == "game" and package_of(type(factory.rules)) != "olsim":
+        return f"The game '{factory.spec.sweep_point.rules.kind}', in the {match},"
+    return f"The {match}"
 
 
-def _definition(player: Any, method: str) -> str:
-    while isinstance(player, Reduction):
-        player = player.learner
+def _definition(plugin: Plugin, method: str) -> str:
+    player = unadapted(plugin)[0]
     code = getattr(getattr(player, method, None), "__code__", None)
     return _place(code.co_filename, code.co_firstlineno) if code else ""
 

@@ -1,4 +1,4 @@
-"""Starts the players of a match, and seats them with a referee."""
+"""Starts the players and the game of a match."""
 
 import functools
 import math
@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from olsim.core.copies import fresh, identity, stream
-from olsim.games.referee import WIDEST_DECISION, Referee, Sitting
+from olsim.core.copies import fresh, stream
+from olsim.core.rules import WIDEST_DECISION, MatchContext
+from olsim.engine.rounds import RoundLoop
 from olsim.scenario import MatchSpec
 
 
@@ -15,45 +16,49 @@ from olsim.scenario import MatchSpec
 def spaced_rounds(rounds: int, most: int) -> np.ndarray:
     """At most so many rounds, ending with the last, that suit linear and logarithmic axes alike."""
     if rounds <= most:
-        marks = np.arange(1, rounds + 1)
+        recorded = np.arange(1, rounds + 1)
     else:
         half = most // 2
         even = np.linspace(0, rounds, most - half + 1)[1:]
-        marks = np.unique(
+        recorded = np.unique(
             np.concatenate([np.geomspace(1, rounds, half), even]).round().clip(1, rounds)
         )
-    marks = marks.astype(np.int64)
-    marks.flags.writeable = False
-    return marks
+    recorded = recorded.astype(np.int64)
+    recorded.flags.writeable = False
+    return recorded
 
 
 class MatchFactory:
-    """Each call of `new_loop` gives the same match again, from its start."""
+    """Each call of `new_loop` gives the same match again, from its start.
+
+    `players` holds the latest learner and adversary, and `rules` their game.
+    """
 
     def __init__(self, spec: MatchSpec, repeat: int) -> None:
         self.spec, self.repeat = spec, repeat
         self.players: dict[str, Any] = {}
+        self.rules = spec.sweep_point.rules
         self.pauses: list[int] = []
 
-    def new_loop(self) -> Referee:
-        spec, sweep_point, rounds = self.spec, self.spec.sweep_point, self.spec.game.rounds
+    def new_loop(self) -> RoundLoop:
+        spec, point, rounds = self.spec, self.spec.sweep_point, self.spec.game.rounds
         for role, entry in (("adversary", spec.adversary), ("learner", spec.learner)):
-            self.players[role] = fresh(entry.plugin, seed=sweep_point.seed, repeat=self.repeat)
+            self.players[role] = fresh(entry.plugin, seed=point.seed, repeat=self.repeat)
             self.players[role].start(spec.game)
         self.pauses = sorted({int(t) for t in self.players["learner"].pauses() if 0 < t < rounds})
-        everything = sweep_point.record == "all"
-        marks = spaced_rounds(rounds, rounds if everything else int(sweep_point.record))
+        everything = point.record == "all"
+        recorded = spaced_rounds(rounds, rounds if everything else int(point.record))
         if self.pauses:
-            marks = np.union1d(marks, self.pauses)
-            marks.flags.writeable = False
-        sitting = Sitting(
+            recorded = np.union1d(recorded, self.pauses)
+            recorded.flags.writeable = False
+        rules = self.rules = point.rules.specialise(spec.supply)
+        rules.rng = stream(point.seed, self.repeat, spec.game_stream)
+        rules.context = MatchContext(
             game=spec.game,
             supply=spec.supply,
-            marks=marks,
+            recorded_rounds=recorded,
             widest_decision=math.inf if everything else WIDEST_DECISION if self.repeat == 1 else 0,
-            coins=lambda: stream(
-                sweep_point.seed, self.repeat, f"coins of {identity(spec.learner.plugin)}"
-            ),
             **self.players,
         )
-        return sweep_point.rules.referee(sitting)
+        rules.start(spec.game)
+        return RoundLoop(rules)

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from olsim.core.validation import InvalidMove
 from olsim.engine import diagnostics
 from olsim.engine.factory import MatchFactory
-from olsim.engine.outcome import blank_record, conclude
+from olsim.engine.records import blank_record, conclude
 from olsim.engine.runner import Runner
 from olsim.engine.state import Unsavable
 from olsim.errors import InputError, MatchError
-from olsim.games.fouls import InvalidMove
 from olsim.registry.hooks import MatchLabel
 from olsim.scenario import MatchSpec
 from olsim.storage.batch import MatchResult
@@ -95,7 +95,7 @@ class Match:
         runner, stage = self.runner, "start"
         self.events.emit("match_started", match=self.label)
         try:
-            # Compiled code does not warn either. The referee's checks catch what matters.
+            # Compiled code does not warn either. The game's checks catch what matters.
             with np.errstate(all="ignore"):
                 self._start(checkpoint)
                 stage = "rounds"

@@ -1,98 +1,121 @@
-"""Turns a played match into its record and its curves."""
+"""A finished match: its comparator, facts, curves and measures, gathered from its game."""
 
 import dataclasses
-from typing import Any
+import numbers
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from olsim.engine.runner import Runner
-from olsim.engine.verdicts import SIDES, finite, judge
-from olsim.games.extras import with_extras
-from olsim.games.referee import WIDEST_DECISION, Settlement
-from olsim.registry.hooks import MatchLabel
-from olsim.storage.batch import MatchResult
+from olsim.core.comparator import NO_COMPARATOR, Comparator, LossRange
+from olsim.core.game import Match
+from olsim.core.rules import Sums
+from olsim.engine.rounds import RoundLoop
+from olsim.errors import MatchError
+
+_RESERVED = {"round", "match", "regret", "comparator_loss"}
 
 
-def blank_record(label: MatchLabel, spec: int, runner: Runner | None = None) -> dict[str, Any]:
-    """Every field of a match's JSON, as it stands for a match that failed."""
-    return {
-        "match": label.number,
-        "pairing": spec,
-        "learner": label.learner,
-        "adversary": label.adversary,
-        "repeat": label.repeat,
-        "sweep": label.sweep,
-        "status": "failed",
-        "error": None,
-        "rounds": runner.played if runner else 0,
-        "mode": "compiled" if runner and runner.compiled else "python",
-        **dict.fromkeys(("loss", "mistakes", "updates", "comparator", "comparator_loss")),
-        **dict.fromkeys(("comparator_gap", "comparator_note", "comparator_point", "regret")),
-        "curve_comparator": None,
-        "measures": {},
-        "details": {},
-        "play_seconds": runner.seconds if runner else 0.0,
-        **{side: [] for side in SIDES},
-    }
+@dataclass(frozen=True, kw_only=True)
+class MatchOutcome:
+    """A finished match. Guarantees are measured from `fixed`, which is most often `comparator`."""
+
+    facts: Match
+    comparator: Comparator
+    fixed: Comparator
+    curves: dict[str, np.ndarray]
+    loss_range: LossRange
+    measures: dict[str, float]
+    details: dict[str, object]
 
 
-def conclude(record: dict[str, Any], runner: Runner, *, thorough: bool = True) -> MatchResult:
-    """Settle a finished match, and judge both players' guarantees. See `judge` for `thorough`."""
-    referee = runner.referee
-    settlement = with_extras(referee.settle(), referee)
-    facts, comparator, marks = _with_parts(settlement, runner), settlement.comparator, referee.marks
-    curves = {"round": marks, **settlement.curves}
-    record = record | {
-        "status": "done",
-        "loss": facts.loss,
-        "mistakes": facts.mistakes,
-        "updates": facts.updates,
-        "comparator_note": comparator.note or None,
-        "measures": {name: finite(value) for name, value in settlement.measures.items()},
-        "details": settlement.details,
-    }
-    if "pseudo_regret" in curves:
-        record["measures"]["pseudo_regret"] = float(curves["pseudo_regret"][-1])
-    if comparator.totals is not None:
-        curves |= {
-            "comparator_loss": comparator.totals,
-            "regret": curves["loss"] - comparator.totals,
-        }
-        point = comparator.point
-        record |= {
-            "comparator": comparator.name,
-            "comparator_loss": comparator.loss,
-            "comparator_gap": finite(comparator.gap),
-            "comparator_point": None
-            if point is None or len(point) > WIDEST_DECISION
-            else point.tolist(),
-            "regret": float(curves["regret"][-1]),
-            "curve_comparator": "final" if comparator.prefixes else "prefix",
-        }
-    bounds = {}
-    for side, player in zip(SIDES, (referee.learner, referee.adversary), strict=True):
-        record[side] = []
-        for guarantee in player.guarantees(facts) or ():
-            verdict, curve = judge(guarantee, settlement, marks, SIDES[side], thorough=thorough)
-            record[side].append(verdict)
-            if curve is not None:
-                bounds[side, verdict["id"]] = curve
-    decisions = {"round": marks, **settlement.decisions} if settlement.decisions else {}
-    return MatchResult(record, curves, bounds, decisions)
+def outcome_of(loop: RoundLoop, pauses: Sequence[Sums] = ()) -> MatchOutcome:
+    """Ask the game about a match that is over. `pauses` are the running totals at each pause."""
+    rules, context, curves = loop.rules, loop.rules.context, loop.curves()
+    comparator = _checked(rules.comparator(), len(loop.recorded_rounds))
+    fixed = comparator.fixed or comparator
+    extras: dict[str, object] = {}
+    reserved = _RESERVED | curves.keys()
+    players = {"adversary": context.adversary, "learner": context.learner}
+    for role, own in loop.own_curves().items():
+        found: dict[str, object] = {name: curve[-1] for name, curve in own.items()}
+        found |= players[role].extra_results() if role in players else {}
+        extras |= _unless_taken(found, reserved | extras.keys(), role)
+        curves |= own
+    facts = rules.facts(
+        Match(
+            game=context.game,
+            rounds=loop.round,
+            loss=float(curves["loss"][-1]),
+            comparator_loss=fixed.loss,
+            mistakes=int(curves["mistakes"][-1]) if "mistakes" in curves else None,
+            updates=int(curves["updates"][-1]) if "updates" in curves else None,
+            measures=_numbers_in(extras),
+            # A sleeper's stand-in depends on the learner's weights, whatever the adversary does.
+            adaptive=context.adversary.behaviour == "adaptive" or context.supply.sleeping,
+            switches=comparator.switches,
+        )
+    )
+    extras = _unless_taken(rules.extra_results(facts), reserved, "game") | extras
+    measures = _numbers_in(extras)
+    return MatchOutcome(
+        facts=_with_parts(facts, [*pauses, loop.running_totals()]) if pauses else facts,
+        comparator=comparator,
+        fixed=fixed,
+        curves=curves,
+        loss_range=rules.loss_range(),
+        measures=measures,
+        details={name: value for name, value in extras.items() if name not in measures},
+    )
 
 
-def _with_parts(settlement: Settlement, runner: Runner) -> Any:
-    facts: Any = settlement.facts
-    parts, before = [], dict[str, Any]()
-    for after in [*runner.snapshots, runner.referee.tallies()] if runner.snapshots else ():
-        changes = {
-            name: value if value is None or before.get(name) is None else value - before[name]
+def _checked(comparator: object, rows: int) -> Comparator:
+    if comparator is None:
+        return NO_COMPARATOR
+    if not isinstance(comparator, Comparator):
+        raise MatchError(
+            "comparator() should return an olsim.Comparator, as Total.best does, or None; "
+            f"not {type(comparator).__name__}"
+        )
+    if comparator.totals is not None and np.shape(comparator.totals) != (rows,):
+        raise MatchError(
+            f"the comparator needs a total for each of the {rows:,} rounds in "
+            "self.context.recorded_rounds"
+        )
+    return comparator
+
+
+def _unless_taken(results: Mapping[str, object], taken: set[str], role: str) -> dict[str, object]:
+    if clash := results.keys() & taken:
+        raise MatchError(f"the {role}'s result '{min(clash)}' has a name that olsim uses")
+    return dict(results)
+
+
+def _numbers_in(results: Mapping[str, object]) -> dict[str, float]:
+    return {name: float(v) for name, v in results.items() if isinstance(v, numbers.Real)}
+
+
+def _with_parts(facts: Match, ends: Sequence[Sums]) -> Match:
+    parts, before, first = [], Sums(), 0
+    for after in ends:
+        sums = {
+            name: value if value is None or (old := before.get(name)) is None else value - old
             for name, value in after.items()
         }
-        if getattr(facts, "targets", None) is not None:
-            rows = slice(before.get("rounds", 0), after["rounds"])
-            changes |= {"features": facts.features[rows], "targets": facts.targets[rows]}
-        best = float(np.min(changes["totals"])) if "totals" in changes else None
-        parts.append(dataclasses.replace(facts, comparator_loss=best, **changes))
-        before = after
-    return dataclasses.replace(facts, parts=tuple(parts)) if parts else facts
+        last = int(after["rounds"] or 0)
+        parts.append(facts._part(slice(first, last), sums))
+        before, first = after, last
+    return dataclasses.replace(facts, parts=tuple(parts))
+
+
+def decisions_of(loop: RoundLoop) -> dict[str, np.ndarray]:
+    """The recorded moves, with each one's round, and its row and date in a replayed file."""
+    if not (traces := loop.traces()):
+        return {}
+    columns = {"round": loop.recorded_rounds}
+    dataset, played = loop.rules.context.supply.dataset, loop.adversary.rows_played()
+    if dataset is not None and played is not None:
+        rows = np.arange(dataset.features.shape[0])[played][loop.recorded_rounds - 1]
+        columns["row"] = dataset.rows[rows] + 1
+        columns |= {} if dataset.dates is None else {"date": dataset.dates[rows]}
+    return columns | loop.rules.decisions(traces)

@@ -86,15 +86,17 @@ class Plan:
         return self._thinned(match.play(task.checkpoint), self.specs[spec - 1])
 
     def _thinned(self, result: MatchResult, spec: MatchSpec) -> MatchResult:
-        most, marks = saved_points(self.size), result.curves.get("round")
-        if marks is None or len(marks) <= most or spec.sweep_point.record == "all":
+        most, recorded_rounds = saved_points(self.size), result.curves.get("round")
+        if (
+            recorded_rounds is None
+            or len(recorded_rounds) <= most
+            or spec.sweep_point.record == "all"
+        ):
             return result
-        return result.at(marks.searchsorted(spaced_rounds(spec.game.rounds, most)))
+        return result.at(recorded_rounds.searchsorted(spaced_rounds(spec.game.rounds, most)))
 
     def one_thread(self) -> Any:
         """The last digits of a solver's answer depend on its threads, so matches always use one."""
         import threadpoolctl
 
-        if any(spec.game.kind == "convex" for spec in self.specs):
-            import scipy.linalg  # noqa: F401  Only a library that is loaded can be limited.
         return threadpoolctl.threadpool_limits(1)

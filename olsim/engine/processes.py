@@ -12,8 +12,8 @@ from collections.abc import Callable, Iterable, MutableSequence
 
 from olsim import children
 from olsim.engine.match import COMPILING
-from olsim.engine.outcome import blank_record
 from olsim.engine.plan import Plan, Send, Task
+from olsim.engine.records import blank_record
 from olsim.errors import InputError
 from olsim.storage.batch import MatchResult
 

@@ -107,7 +107,7 @@ class Run:
             )
             judged = record["repeat"] == 1 and record["status"] == "done" and pair not in warned
             if judged and spec.supply.dataset is not None:
-                for text in spec.sweep_point.rules.doubts(spec.game, spec.learner.plugin, record):
+                for text in spec.sweep_point.rules.warnings(spec.game, spec.learner.plugin, record):
                     self.events.notice(text)
                     warned.add(pair)
 

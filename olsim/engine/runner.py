@@ -8,10 +8,11 @@ from typing import Any, cast
 from olsim.compiler.refusals import Blocker, CannotCompile
 from olsim.compiler.runtime.loop import Loop
 from olsim.core.plugin import Plugin
+from olsim.core.rules import Sums
 from olsim.engine.agreement import differences
 from olsim.engine.factory import MatchFactory
+from olsim.engine.rounds import RoundLoop
 from olsim.engine.state import Capture, Restoration
-from olsim.games.referee import Referee
 from olsim.storage.packing import pack, unpack
 
 CHECKED_ROUNDS = 100
@@ -43,16 +44,16 @@ class Runner:
         self._last_compiled = self.rounds if compiled else 0
         self._python_rounds = {1} if self.rounds > 1 else set()
         self._redone = 0
-        self._loop: Loop | None = None
+        self._compiled_loop: Loop | None = None
         self.played, self.seconds = 0, 0.0
-        self.snapshots: list[dict[str, Any]] = []
+        self.snapshots: list[Sums] = []
 
     def start(self) -> None:
-        self._loop = None
+        self._compiled_loop = None
         self.played, self.seconds, self.snapshots = 0, 0.0, []
-        self._referee = self.factory.new_loop()
-        self._referee.stops_at_mistakes = self.stops_at_mistakes
-        if not self._referee.compiles:
+        self._loop = self.factory.new_loop()
+        self._loop.stops_at_mistakes = self.stops_at_mistakes
+        if not self._loop.rules.compiles:
             self._last_compiled = 0
 
     @property
@@ -60,20 +61,23 @@ class Runner:
         return self._last_compiled == self.rounds
 
     @property
-    def referee(self) -> Referee:
-        """The referee and players, brought up to date."""
-        referee, self._loop = self.seen(), None
-        return referee
+    def loop(self) -> RoundLoop:
+        """The game and its players, brought up to date."""
+        loop, self._compiled_loop = self.seen(), None
+        return loop
 
-    def seen(self) -> Referee:
+    def seen(self) -> RoundLoop:
         """The same, to be looked at only, so that the compiled loop can play on."""
-        if self._loop is not None:
-            self._loop.unpack()
-        return self._referee
+        if self._compiled_loop is not None:
+            self._compiled_loop.unpack()
+        return self._loop
 
     def read(self, name: str) -> int:
-        """One of the referee's counters."""
-        return cast(int, self._loop.read(name) if self._loop else getattr(self._referee, name))
+        """One of the loop's counters."""
+        return cast(
+            int,
+            self._compiled_loop.read(name) if self._compiled_loop else getattr(self._loop, name),
+        )
 
     def checkpoint(self) -> bytes:
         """All that is needed to go on from here. Raises Unsavable if that cannot be saved."""
@@ -90,7 +94,7 @@ class Runner:
         self.played, self.seconds, self._last_compiled, self._redone, *python_rounds = counts
         self._python_rounds = set(python_rounds)
         self.fallback_reason = state["refusal"] and CannotCompile(*state["refusal"])
-        self._referee.stops_at_mistakes = self.stops_at_mistakes
+        self._loop.stops_at_mistakes = self.stops_at_mistakes
 
     def _changing(self) -> list[Any]:
         counts = [
@@ -105,7 +109,7 @@ class Runner:
     def advance(self, last: int) -> None:
         """Play at least one round, and none after `last`."""
         first = self.played + 1
-        loop = self._loop_for(first)
+        loop = self._compiled_loop_for(first)
         pauses = self.factory.pauses
         pause = (
             pauses[len(self.snapshots)] if len(self.snapshots) < len(pauses) else self.rounds + 1
@@ -113,7 +117,7 @@ class Runner:
         last = min(last, pause)
         by_exception = first <= self._last_compiled
         if loop is None:
-            player: Any = self.referee
+            player: Any = self.loop
             last = first if by_exception else last
         else:
             player = loop
@@ -130,27 +134,27 @@ class Runner:
         else:
             self.seconds += time.perf_counter() - began
             if self.played == pause:
-                self.snapshots.append(self.referee.tallies())
-                self.referee.learner.pause(pause)
+                self.snapshots.append(self.loop.running_totals())
+                self.loop.learner.pause(pause)
             return
         self._redo(self.read("round"), failure)
 
-    def _loop_for(self, first: int) -> Loop | None:
+    def _compiled_loop_for(self, first: int) -> Loop | None:
         if first > self._last_compiled or first in self._python_rounds:
             return None
         if self.snapshots and self.snapshots[-1]["rounds"] == first - 1:
             return None  # A restart at a pause unsettles the types again.
-        if self._loop is None:
+        if self._compiled_loop is None:
             try:
-                loop = Loop(self._referee, Plugin, self._announce)
+                loop = Loop(self._loop, Plugin, self._announce)
                 if self._is_new(loop):
                     return self._checked(loop, first)
             except Exception as error:  # Whatever stops the compiler, Python can still play.
                 self.fallback_reason = _as_refusal(error, "the compiler raises")
                 self._last_compiled = first - 1
                 return None
-            self._loop = loop
-        return self._loop
+            self._compiled_loop = loop
+        return self._compiled_loop
 
     def _is_new(self, loop: Loop) -> bool:
         unchecked = loop.code.checked_rounds < min(self.rounds, CHECKED_ROUNDS)
@@ -163,7 +167,7 @@ class Runner:
         if loop.shares_objects and first == 2:  # The copies may have changed those.
             self.start()
             self.advance(1)
-        return self._loop_for(first)
+        return self._compiled_loop_for(first)
 
     def _redo(self, failed: int, error: Exception) -> None:
         self._python_rounds.add(failed)
@@ -185,7 +189,7 @@ def _copy_of(factory: MatchFactory, *, compiled: bool) -> Runner:
 
 
 def _state_after(runner: Runner, t: int) -> object:
-    """The referee after round t, or else the name of the error that stops it."""
+    """The loop after round t, or else the name of the error that stops it."""
     try:
         while runner.played < t:
             runner.advance(t)

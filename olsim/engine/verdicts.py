@@ -6,15 +6,18 @@ wherever it may lie, and else `undecided`.
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from olsim.core.comparator import Prefixes
+from olsim.core.game import Match
 from olsim.core.guarantee import Guarantee
+from olsim.core.players import Player
 from olsim.engine import means
-from olsim.errors import MatchError
-from olsim.games.referee import Prefixes, Settlement
+from olsim.engine.outcome import MatchOutcome
+from olsim.errors import MatchError, suggestion
 
 ROUNDING = 1e-9
 SIDES = {"guarantees": 1.0, "lower_bounds": -1.0}
@@ -26,7 +29,7 @@ Claim = dict[str, Any]
 
 
 class _Quantity(NamedTuple):
-    """What a claim bounds, at each mark. A round adds from `least` to `most`, on average.
+    """What a claim bounds, at each recorded round. A round adds from `least` to `most`, on average.
 
     The last true value is up to `gap` higher. With `prefixes`, the earlier ones may be higher too.
     """
@@ -40,9 +43,9 @@ class _Quantity(NamedTuple):
 
 
 class Reading(NamedTuple):
-    """A claim beside what was measured. `excess` is how far each mark is beyond it and rounding.
+    """A claim beside what was measured. `excess` is how far a round is beyond it and rounding.
 
-    It is NaN at a mark that the claim does not cover, or at which nothing was measured.
+    It is NaN at a round that the claim does not cover, or at which nothing was measured.
     """
 
     quantity: _Quantity
@@ -50,25 +53,30 @@ class Reading(NamedTuple):
     excess: np.ndarray
 
 
+def guarantees_of(player: Player, facts: Match) -> Iterator[Guarantee]:
+    """What a player claims of a match, each on one quantity."""
+    for guarantee in player.guarantees(facts) or ():
+        if not isinstance(guarantee, Guarantee):
+            name = type(guarantee).__name__
+            raise MatchError(f"guarantees() should yield olsim.Guarantee, not {name}")
+        yield from guarantee
+
+
 def read(
-    guarantee: Guarantee, settlement: Settlement, marks: np.ndarray, sign: float
+    guarantee: Guarantee, outcome: MatchOutcome, recorded_rounds: np.ndarray, sign: float
 ) -> Reading | str:
     """Or why the claim does not apply. `sign` is 1 for an upper bound, and -1 for a lower one."""
-    if not isinstance(guarantee, Guarantee):
-        raise MatchError(
-            f"guarantees() should yield olsim.Guarantee, not {type(guarantee).__name__}"
-        )
     if guarantee.not_applicable:
         return guarantee.not_applicable
-    stated = getattr(guarantee, str(guarantee.quantity))
-    bounds, quantity = _bounds(guarantee, stated, marks), _measured(guarantee, settlement)
+    stated = guarantee.bound
+    bounds, quantity = _bounds(guarantee, stated, recorded_rounds), _measured(guarantee, outcome)
     if isinstance(quantity, str):
         return quantity
     if math.isinf(bounds[-1]):
         return "the bound is infinite"
     excess = sign * (quantity.values - bounds) - ROUNDING * (quantity.size + np.abs(bounds))
-    if unit := settlement.loss_range.unit:
-        excess -= ROUNDING * unit * marks
+    if unit := outcome.loss_range.unit:
+        excess -= ROUNDING * unit * recorded_rounds
     if not (guarantee.every_round or callable(stated)):
         excess[:-1] = np.nan
     return Reading(quantity, bounds, excess)
@@ -76,18 +84,18 @@ def read(
 
 def judge(
     guarantee: Guarantee,
-    settlement: Settlement,
-    marks: np.ndarray,
+    outcome: MatchOutcome,
+    recorded_rounds: np.ndarray,
     sign: float,
     *,
     thorough: bool = True,
 ) -> tuple[Claim, np.ndarray | None]:
-    """The verdict, and the bound at each mark if it holds at every round.
+    """The verdict, and the bound at each recorded round if it holds at every round.
 
     Unless `thorough`, no comparator is sought for an earlier round, which may leave it undecided.
     """
-    reading, name = read(guarantee, settlement, marks, sign), guarantee.quantity
-    every_round = guarantee.every_round or callable(getattr(guarantee, str(name), None))
+    reading, name = read(guarantee, outcome, recorded_rounds, sign), guarantee.quantity
+    every_round = guarantee.every_round or callable(guarantee.bound)
     claim: Claim = {
         "id": str(guarantee.id),
         "value": None,
@@ -103,7 +111,7 @@ def judge(
     }
     if isinstance(reading, str):
         return claim | {"reason": reading}, None
-    quantity, rounds = reading.quantity, int(marks[-1])
+    quantity, rounds = reading.quantity, int(recorded_rounds[-1])
     value, bound = float(quantity.values[-1]), float(reading.bounds[-1])
     slack = sign * (value - bound) - reading.excess[-1]
     least, most = quantity.least, quantity.most
@@ -113,20 +121,27 @@ def judge(
     claim |= {"value": value, "bound": bound, "gap": finite(quantity.gap)}
     claim |= {"trivial_low": finite(least * rounds), "trivial_high": finite(most * rounds)}
     if guarantee.in_expectation:
-        claim |= _mean_verdict([claim], [settlement.facts.loss], sign)
+        claim |= _mean_verdict([claim], [outcome.facts.loss], sign)
     else:
-        # How much further beyond the bound the rules alone would let each mark be.
-        room = sign * ((most if sign > 0 else least) * marks - quantity.values)
-        claim |= _verdict(claim, reading, room, marks, sign, thorough)
+        # How much further beyond the bound the rules alone would let each recorded round be.
+        room = sign * ((most if sign > 0 else least) * recorded_rounds - quantity.values)
+        claim |= _verdict(claim, reading, room, recorded_rounds, sign, thorough)
     return claim, reading.bounds if every_round else None
 
 
 def _verdict(
-    claim: Claim, reading: Reading, room: np.ndarray, marks: np.ndarray, sign: float, thorough: bool
+    claim: Claim,
+    reading: Reading,
+    room: np.ndarray,
+    recorded_rounds: np.ndarray,
+    sign: float,
+    thorough: bool,
 ) -> Claim:
     quantity, bounds, excess = reading
     breakable, prefixes = excess + room > 0.0, quantity.prefixes
-    low = high = np.zeros(len(marks))  # how far above the measured values the true ones lie
+    low = high = np.zeros(
+        len(recorded_rounds)
+    )  # how far above the measured values the true ones lie
     broken = doubtful = excess > 0.0
     while prefixes or quantity.gap:
         low = np.append(prefixes.least_gain[:-1], 0.0) if prefixes else low
@@ -139,12 +154,17 @@ def _verdict(
         ):
             break
     if not doubtful.any():
-        checked = len(marks) - np.count_nonzero(np.isnan(excess))
-        held = {"verdict": "held", "reason": f"checked at {_rounds(int(checked), int(marks[-1]))}"}
+        checked = len(recorded_rounds) - np.count_nonzero(np.isnan(excess))
+        held = {
+            "verdict": "held",
+            "reason": f"checked at {_rounds(int(checked), int(recorded_rounds[-1]))}",
+        }
         return held if breakable.any() else _vacuous(claim, sign)
     name, at = claim["quantity"], int((broken if broken.any() else doubtful).argmax())
     least, most = quantity.values[at] + low[at], quantity.values[at] + high[at]
-    beyond = f"{'above' if sign > 0 else 'below'} {bounds[at]:.10g} in round {marks[at]:,}"
+    beyond = (
+        f"{'above' if sign > 0 else 'below'} {bounds[at]:.10g} in round {recorded_rounds[at]:,}"
+    )
     if broken.any():
         reason = f"{name} {least if sign > 0 else most:.10g} is {beyond}"
         return {"verdict": "violated", "reason": reason}
@@ -170,9 +190,9 @@ def finite(value: float) -> float | None:
     return float(value) + 0.0 if math.isfinite(value) else None
 
 
-def _bounds(guarantee: Guarantee, stated: Any, marks: np.ndarray) -> np.ndarray:
-    given = _at_each(stated, marks.astype(float)) if callable(stated) else stated
-    bounds = np.full(len(marks), np.nan)
+def _bounds(guarantee: Guarantee, stated: Any, recorded_rounds: np.ndarray) -> np.ndarray:
+    given = _at_each(stated, recorded_rounds.astype(float)) if callable(stated) else stated
+    bounds = np.full(len(recorded_rounds), np.nan)
     try:
         bounds[:] = given if callable(stated) else float(given)
     except (TypeError, ValueError):
@@ -190,22 +210,24 @@ def _at_each(bound: Any, rounds: np.ndarray) -> Any:
         return [bound(t) for t in rounds.tolist()]
 
 
-def _measured(guarantee: Guarantee, settlement: Settlement) -> _Quantity | str:
+def _measured(guarantee: Guarantee, outcome: MatchOutcome) -> _Quantity | str:
     """The quantity, or why it is not known."""
-    curves, span = settlement.curves, settlement.loss_range
+    curves, span = outcome.curves, outcome.loss_range
+    if guarantee.measures:
+        return _measure(str(guarantee.quantity), outcome)
     if guarantee.loss is not None:
         return _Quantity(curves["loss"], span.low, span.high, np.abs(curves["loss"]))
     if guarantee.regret is None:
         if guarantee.quantity not in curves:
             return f"this match does not count {guarantee.quantity}"
         return _Quantity(curves[guarantee.quantity].astype(float), 0.0, 1.0)
-    benchmark = settlement.comparator if guarantee.switches else settlement.fixed
-    if guarantee.switches != benchmark.switches:
+    comparator = outcome.comparator if guarantee.switches else outcome.fixed
+    if guarantee.switches != comparator.switches:
         return f"it needs the comparator best-switching, with switches = {guarantee.switches}"
-    totals = benchmark.totals
+    totals = comparator.totals
     if guarantee.against is not None:
         try:
-            totals = settlement.totals_of(guarantee.against)
+            totals = outcome.fixed.totals_of and outcome.fixed.totals_of(guarantee.against)
         except (IndexError, TypeError, ValueError):
             message = f"against= of '{guarantee.id}' is not an expert or a point of this game"
             raise MatchError(message) from None
@@ -214,7 +236,20 @@ def _measured(guarantee: Guarantee, settlement: Settlement) -> _Quantity | str:
     values, size = curves["loss"] - totals, np.abs(curves["loss"]) + np.abs(totals)
     if guarantee.against is not None:
         return _Quantity(values, -span.spread, span.spread, size)
-    return _Quantity(values, -span.lead, span.spread, size, benchmark.gap, benchmark.prefixes)
+    return _Quantity(values, -span.lead, span.spread, size, comparator.gap, comparator.prefixes)
+
+
+def _measure(name: str, outcome: MatchOutcome) -> _Quantity | str:
+    """A curve, or a number that is known only after the last round. The rules give it no range."""
+    if name not in outcome.measures:
+        way_out = suggestion(name, outcome.measures).removesuffix(".")
+        return f"this match has no measure '{name}'. {way_out}"
+    if math.isnan(outcome.measures[name]):
+        return f"'{name}' is not a number in this match"
+    values = np.full(len(outcome.curves["loss"]), np.nan)
+    values[-1] = outcome.measures[name]
+    values = outcome.curves.get(name, values)
+    return _Quantity(values, -math.inf, math.inf, np.nan_to_num(np.abs(values), posinf=0.0))
 
 
 def judge_means(records: Iterable[dict[str, Any]]) -> None:

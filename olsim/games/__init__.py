@@ -1,11 +1,18 @@
-"""The games: each one's settings, its round with its checks, and its comparators."""
+"""The built-in games. Each is one folder, and registers as anyone else's does."""
 
-from olsim.games.classification import ClassificationRules
-from olsim.games.convex import ConvexRules
-from olsim.games.experts import ExpertsRules
-from olsim.games.guessing import GuessingRules
-from olsim.games.rules import Rules
+from olsim.registry.hooks import hookimpl
 
-GAMES: dict[str, type[Rules]] = {
-    rules.kind: rules for rules in (ClassificationRules, ExpertsRules, ConvexRules, GuessingRules)
-}
+
+@hookimpl
+def olsim_plugins() -> list[type]:
+    """List the games and their adapters, so that no other module is imported to find them."""
+    from olsim.games.classification.adapters import ExpertsAsClassifier
+    from olsim.games.classification.rules import ClassificationRules
+    from olsim.games.convex.adapters import ExpertsByCorners, ExpertsByGradient
+    from olsim.games.convex.rules import ConvexRules
+    from olsim.games.experts.adapters import ConvexAsExperts
+    from olsim.games.experts.rules import ExpertsRules
+    from olsim.games.guessing.rules import GuessingRules
+
+    games = [ClassificationRules, ExpertsRules, ConvexRules, GuessingRules]
+    return [*games, ExpertsAsClassifier, ExpertsByGradient, ExpertsByCorners, ConvexAsExperts]

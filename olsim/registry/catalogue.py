@@ -12,7 +12,10 @@ from typing import Any
 
 import pluggy
 
+from olsim.core.adapter import Adapter
+from olsim.core.players import ANY_GAME
 from olsim.core.plugin import Plugin
+from olsim.core.rules import Rules
 from olsim.errors import InputError, respelt, suggestion
 from olsim.registry import hooks
 from olsim.registry.files import load_file
@@ -27,7 +30,7 @@ class _Offer:
             self.classes += [
                 value
                 for value in vars(module).values()
-                if _has_own_kind(value) and value.__module__ == module.__name__
+                if _is_offered(value) and value.__module__ == module.__name__
             ]
 
     @hooks.hookimpl
@@ -35,8 +38,11 @@ class _Offer:
         return self.classes
 
 
-def _has_own_kind(value: Any) -> bool:
-    return isinstance(value, type) and issubclass(value, Plugin) and "kind" in vars(value)
+def _is_offered(value: object) -> bool:
+    """Whether it is a plugin with a kind of its own, or an adapter."""
+    if not (isinstance(value, type) and issubclass(value, Plugin)):
+        return False
+    return "kind" in vars(value) or (issubclass(value, Adapter) and hasattr(value, "takes"))
 
 
 def _modules_in(module: ModuleType, problems: list[str]) -> Iterator[ModuleType]:
@@ -75,7 +81,10 @@ def _installed() -> tuple[list[Any], list[str]]:
 
 
 class Catalogue:
-    """Installed plugins and those of `files`. `problems` are the installed ones left out."""
+    """Installed plugins and those of `files`.
+
+    `problems` are notices of installed ones that are left out, and of built-ins that are replaced.
+    """
 
     def __init__(self) -> None:
         providers, problems = _installed()
@@ -84,7 +93,7 @@ class Catalogue:
         self._loaded: set[Path] = set()
         self._replaced: set[type] = set()
         self._providers = list(providers)
-        self._classes: list[type[Plugin]] | None = None
+        self._offers: list[type[Plugin]] | None = None
 
     def add_file(self, path: Path) -> list[type[Plugin]]:
         """Import a plugin file, and return the classes that it adds."""
@@ -95,12 +104,11 @@ class Catalogue:
         self._loaded.add(files[0])
         self.files += [file for file in files if file not in self.files]
         self._providers += _providers(module, self.problems)
-        self._classes = None
+        self._offers = None
         added = [cls for cls in self.classes if cls not in before]
         # A file that is installed too, as its author's is, is one plugin and not two.
         kinds = {cls.kind for cls in added}
         self._replaced |= {c for c in before if c.kind in kinds and _is_installed_from(c, files[0])}
-        self._classes = [cls for cls in self.classes if cls not in self._replaced]
         return added
 
     def manager(self, observers: Iterable[Any] = ()) -> pluggy.PluginManager:
@@ -118,26 +126,55 @@ class Catalogue:
             ) from None
         return manager
 
+    def _all(self) -> list[type[Plugin]]:
+        if self._offers is None:
+            offers = reversed(self.manager().hook.olsim_plugins())
+            self._offers = list(dict.fromkeys(cls for offer in offers for cls in offer))
+        return self._offers
+
     @property
     def classes(self) -> list[type[Plugin]]:
-        if self._classes is None:
-            offers = reversed(self.manager().hook.olsim_plugins())
-            self._classes = list(dict.fromkeys(cls for offer in offers for cls in offer))
-        return self._classes
+        """Every plugin with a kind, the built-ins that a user's has replaced too."""
+        return [cls for cls in self._all() if hasattr(cls, "kind") and cls not in self._replaced]
+
+    def offered(self, role: str | None = None) -> list[type[Plugin]]:
+        """The plugins of a role, or of all, less the built-ins that a user's has replaced."""
+        classes = [cls for cls in self.classes if role in (None, cls.role)]
+        own = {_slot(cls) for cls in classes if not _is_built_in(cls)}
+        return [cls for cls in classes if not (_is_built_in(cls) and _slot(cls) in own)]
+
+    def game(self, kind: str) -> type[Rules] | None:
+        """The game of exactly this kind."""
+        games = (cls for cls in self.offered("game") if issubclass(cls, Rules))
+        return next((cls for cls in games if cls.kind == kind), None)
+
+    def adapters(self, game: str) -> dict[str, list[type[Adapter]]]:
+        """Those that play a game, by the game whose learners they take. A user's come first."""
+        found: dict[str, list[type[Adapter]]] = {}
+        for cls in sorted(self._all(), key=_is_built_in):
+            if issubclass(cls, Adapter) and getattr(cls, "plays", None) == game:
+                found.setdefault(cls.takes, []).append(cls)
+        return found
 
     def spelling_of(self, kind: str, role: str | None = None) -> str:
         """A kind or alias as its plugin spells it: `ftl` for `FTL`."""
         classes = [cls for cls in self.classes if role in (None, cls.role)]
         return respelt(kind, (name for cls in classes for name in (cls.kind, *cls.aliases)))
 
-    def named(self, kind: str, role: str | None = None) -> list[type[Plugin]]:
-        """The classes of this kind, at most one for each role and game."""
+    def named(
+        self, kind: str, role: str | None = None, games: tuple[str, ...] = ()
+    ) -> list[type[Plugin]]:
+        """The classes of this kind, at most one for each role and game.
+
+        A user's takes the place of the built-in for its game, or of any if it plays one of `games`.
+        """
         classes = [cls for cls in self.classes if role in (None, cls.role)]
         kind = self.spelling_of(kind, role)
         found = [cls for cls in classes if kind == cls.kind or kind in cls.aliases]
         if not found:
             raise InputError(self._unknown(kind, role, classes), key="kind")
-        seen: dict[Any, type] = {}
+        found = [cls for cls in found if not self._gives_way(cls, found, kind, games)]
+        seen: dict[object, type] = {}
         for cls in found:
             other = seen.setdefault((cls.role, getattr(cls, "plays", None)), cls)
             if other is not cls:
@@ -148,6 +185,19 @@ class Catalogue:
                 )
         return found
 
+    def _gives_way(
+        self, cls: type[Plugin], namesakes: list[type[Plugin]], kind: str, games: tuple[str, ...]
+    ) -> bool:
+        plays = getattr(cls, "plays", None)
+        for other in namesakes if _is_built_in(cls) else ():
+            theirs = getattr(other, "plays", None)
+            alike = theirs in (plays, ANY_GAME) or (theirs in games and plays in games)
+            if not _is_built_in(other) and other.role == cls.role and alike:
+                notice = f"{place_of(other)} takes the place of the built-in {cls.role} '{kind}'."
+                self.problems += [notice] * (notice not in self.problems)
+                return True
+        return False
+
     def _unknown(self, kind: str, role: str | None, classes: list[type[Plugin]]) -> str:
         for cls in self.classes:
             if cls.kind == kind:
@@ -156,6 +206,14 @@ class Catalogue:
         return " ".join(
             [f"There is no {role or 'plugin'} '{kind}'.", suggestion(kind, names), *self.problems]
         )
+
+
+def _is_built_in(cls: type) -> bool:
+    return cls.__module__.partition(".")[0] in ("olsim", "olsim_plugins")
+
+
+def _slot(cls: type[Plugin]) -> tuple[str, str, str | None]:
+    return cls.role, cls.kind, getattr(cls, "plays", None)
 
 
 def _is_installed_from(cls: type, file: Path) -> bool:

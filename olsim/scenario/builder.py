@@ -5,25 +5,25 @@ import difflib
 import os
 import types
 import typing
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from olsim.core.adapter import Adapter
+from olsim.core.domains import Domain
+from olsim.core.losses import Loss
 from olsim.core.parameters import REQUIRED, DataSource, Parameter, checked_values, parameters_of
+from olsim.core.players import ANY_GAME, Adversary, Learner
 from olsim.core.plugin import Plugin, kind_of, settings_of
+from olsim.core.rules import Rules
+from olsim.core.signatures import missing_methods
 from olsim.errors import InputError
-from olsim.games.rules import Rules
 from olsim.paths import expanded, is_aliased
 from olsim.registry.catalogue import Catalogue, place_of
 from olsim.scenario.document import Document
 from olsim.scenario.keys import as_table, kind_in
 
-_NEEDED_METHODS = {
-    "learner": ("predict", "update"),
-    "adversary": ("respond",),
-    "loss": ("value", "slope"),
-    "domain": ("project", "contains", "minimise_linear"),
-}
+_BASES: dict[str, type[Plugin]] = {"loss": Loss, "domain": Domain}
 _PACKAGED = ("sklearn:", "openml:")
 MOST_WRAPPERS = 8
 
@@ -35,6 +35,20 @@ def under(*prefix: str | int) -> Iterator[None]:
         yield
     except InputError as error:
         raise (error if error.key[:1] == ("game",) else error.under(*prefix)) from None
+
+
+@contextmanager
+def calling(rules: Rules, method: str) -> Iterator[None]:
+    """Turns a fault in a game's own code, before any match, into bad input."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        cause = f"{type(error).__name__}: {error}"
+        raise InputError(
+            f"{method}() of {place_of(type(rules))} fails. {cause}", key="game"
+        ) from None
 
 
 class Builder:
@@ -65,18 +79,43 @@ class Builder:
             raise InputError(f"The {role} needs a 'kind'. `olsim list` shows them.")
         kind = table.pop("kind")
         cls = self._class_of(role, kind)
-        _check_methods(cls)
-        plays = getattr(cls, "plays", None)
-        reduced = self.rules is not None and plays not in (None, self.rules.kind)
-        options = {}
-        if reduced and "gradient" in table and "gradient" not in parameters_of(cls):
-            assert self.rules is not None
-            if self.rules.kind == "convex":
-                options["gradient"] = Parameter("gradient", bool, True).checked(
-                    table.pop("gradient")
-                )
+        self._check_methods(cls)
+        adapter = self._adapter_for(cls, table)
         plugin = self.instance(cls, table, kind if isinstance(kind, Plugin) else None)
-        return self.rules.adapt(plugin, self.build, **options) if self.rules and reduced else plugin
+        if adapter is None:
+            return plugin
+        parts = {
+            parameter.name: self.build(inner, parameter.default)
+            for parameter in parameters_of(adapter).values()
+            if parameter.name != "learner" and (inner := _role_in(parameter.annotation))
+        }
+        return adapter(learner=plugin, **parts)
+
+    def _adapter_for(self, cls: type[Plugin], table: dict[str, Any]) -> type[Adapter] | None:
+        """The one that a learner of another game needs. It takes its keys out of the table."""
+        plays = getattr(cls, "plays", None)
+        if self.rules is None or plays in (None, ANY_GAME, self.rules.kind):
+            return None
+        adapters = self.catalogue.adapters(self.rules.kind)[plays]
+        examples = {key: value for one in adapters for key, value in one.chosen_by.items()}
+        given = {
+            key: Parameter(key, type(example), example).checked(table.pop(key))
+            for key, example in examples.items()
+            if key in table and key not in parameters_of(cls)
+        }
+        fitting = [one for one in adapters if one.chosen_by.items() <= given.items()]
+        return max(fitting or adapters, key=lambda one: len(one.chosen_by))
+
+    def _check_methods(self, cls: type[Plugin]) -> None:
+        if issubclass(cls, Rules):
+            _check_game(cls)
+        base = _BASES.get(cls.role)
+        if self.rules is not None and getattr(cls, "plays", None):
+            plays = self.rules.kind if cls.plays == ANY_GAME else cls.plays  # type: ignore[attr-defined]
+            own = self.rules if plays == self.rules.kind else self.catalogue.game(plays)
+            base = own.roles[cls.role] if own else None
+        for name in missing_methods(cls, base) if base else ():
+            raise InputError(f"{place_of(cls)} needs a method '{name}'.", key="kind")
 
     def instance(
         self, cls: type[Plugin], table: dict[str, Any], given: Plugin | None = None
@@ -88,7 +127,9 @@ class Builder:
             value = table.get(parameter.key, parameter.default)
             if value is REQUIRED or value is None:
                 continue
-            if role := _role_in(parameter.annotation):
+            if (role := _role_in_list(parameter.annotation)) and isinstance(value, list | tuple):
+                table[parameter.key] = self._each(role, parameter.key, value)
+            elif role := _role_in(parameter.annotation):
                 with under(parameter.key):
                     table[parameter.key] = self.build(role, value)
             elif _is_data(parameter.annotation) and _is_path(value):
@@ -110,9 +151,17 @@ class Builder:
             cause = f"{type(error).__name__}: {error}"
             raise InputError(f"{place_of(cls)} cannot be made. {cause}", key="kind") from None
 
+    def _each(self, role: str, key: str, tables: Sequence[object]) -> list[Plugin]:
+        built = []
+        for position, table in enumerate(tables):
+            with under(key, position):
+                built.append(self.build(role, table))
+        return built
+
     def _class_of(self, role: str, kind: Any) -> type[Plugin]:
+        games = self._games_of(role)
         if isinstance(kind, str):
-            classes = self.catalogue.named(kind, role)
+            classes = self.catalogue.named(kind, role, games)
         else:
             classes = [kind if isinstance(kind, type) else type(kind)]
             if not issubclass(classes[0], Plugin) or getattr(classes[0], "role", None) != role:
@@ -120,10 +169,10 @@ class Builder:
                     f"The {role}'s 'kind' should be a name or a plugin of that role, not {kind!r}.",
                     key="kind",
                 )
-        if self.rules is None or role not in ("learner", "adversary"):
+        if self.rules is None or not games:
             return classes[0]
         by_game = {getattr(cls, "plays", None): cls for cls in classes}
-        for game in (self.rules.kind, *(self.rules.also_takes if role == "learner" else ())):
+        for game in games:
             if game in by_game:
                 return by_game[game]
         raise InputError(
@@ -131,6 +180,13 @@ class Builder:
             f"cannot play the {self.rules.kind} game. `olsim list` shows those that can.",
             key="kind",
         )
+
+    def _games_of(self, role: str) -> tuple[str, ...]:
+        """The games whose players of this role can play here, the fittest first."""
+        if self.rules is None or role not in self.rules.roles:
+            return ()
+        adapted = self.catalogue.adapters(self.rules.kind) if role == "learner" else {}
+        return self.rules.kind, ANY_GAME, *adapted
 
 
 def refuse_misspelt_kind(table: dict[str, Any]) -> None:
@@ -152,6 +208,13 @@ def _role_in(annotation: Any) -> str | None:
     return None
 
 
+def _role_in_list(annotation: object) -> str | None:
+    for option in _options_of(annotation):
+        if typing.get_origin(option) in (list, tuple, Sequence) and typing.get_args(option):
+            return _role_in(typing.get_args(option)[0])
+    return None
+
+
 def _is_data(annotation: Any) -> bool:
     return DataSource in _options_of(annotation)
 
@@ -162,14 +225,25 @@ def _is_path(value: Any) -> bool:
     )
 
 
-def _check_methods(cls: type[Plugin]) -> None:
-    needed = _NEEDED_METHODS.get(cls.role, ())
-    if getattr(cls, "plays", None) == "classification" and cls.role == "adversary":
-        needed += ("show",)
-    for name in needed:
-        method = getattr(cls, name, None)
-        if method is None or getattr(method, "__module__", "").startswith("olsim.core"):
-            raise InputError(f"{place_of(cls)} needs a method '{name}'.", key="kind")
+def _check_game(cls: type[Rules]) -> None:
+    roles, wanted = getattr(cls, "roles", None), {"learner": Learner, "adversary": Adversary}
+    problem = None
+    if not isinstance(getattr(cls, "kind", None), str):
+        problem = 'a name, such as kind = "auction"'
+    elif not isinstance(roles, Mapping) or roles.keys() != wanted.keys():
+        problem = 'roles = {"learner": ..., "adversary": ...}, with its players\' base classes'
+    elif cls.specialise is Rules.specialise and cls.decide is Rules.decide:
+        problem = "a method 'decide'"
+    elif cls.specialise is Rules.specialise and cls.reveal is Rules.reveal:
+        problem = "a method 'reveal'"
+    else:
+        for role, base in roles.items():
+            if not (isinstance(base, type) and issubclass(base, wanted[role])):
+                problem = f"a subclass of olsim.{wanted[role].__name__} as its {role} in 'roles'"
+            elif getattr(base, "plays", None) != cls.kind:
+                problem = f'plays = "{cls.kind}" in its {role}\'s base class, {base.__name__}'
+    if problem:
+        raise InputError(f"{place_of(cls)} needs {problem}.", key="kind")
 
 
 def described(value: Any) -> Any:

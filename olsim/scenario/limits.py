@@ -6,8 +6,8 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
+from olsim.core.rules import WIDEST_DECISION
 from olsim.errors import InputError
-from olsim.games.referee import WIDEST_DECISION
 from olsim.scenario.match_spec import MatchSpec
 
 # Saved curves share this many points, so that a run of many matches stays small.
@@ -53,7 +53,7 @@ def check_disk(specs: Sequence[MatchSpec], folder: Path) -> None:
 
 
 def _width(spec: MatchSpec) -> int:
-    return int(getattr(spec.game, "experts", 0) or getattr(spec.game, "dimension", 2))
+    return spec.sweep_point.rules.decision_width(spec.game)
 
 
 def _series_bytes(specs: Sequence[MatchSpec]) -> int:

@@ -5,17 +5,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from olsim.core.adversaries import Supply
-from olsim.core.copies import fresh
-from olsim.core.games import NeedsFiniteClass
-from olsim.errors import BEFOREHAND, InputError
-from olsim.scenario.builder import under
+from olsim.core.copies import fresh, identity
+from olsim.core.players import Supply
+from olsim.errors import BEFOREHAND, InputError, Unsuited
+from olsim.scenario.builder import calling, under
 from olsim.scenario.sweep_point import PlayerSpec, SweepPoint
 
 
 @dataclass(frozen=True, eq=False)
 class MatchSpec:
-    """Its matches are the setting's repeats."""
+    """One learner against one adversary at a sweep point. Its matches are the point's repeats."""
 
     sweep_point: SweepPoint
     adversary: PlayerSpec
@@ -27,18 +26,24 @@ class MatchSpec:
     def names(self) -> dict[str, str]:
         return {"learner": self.learner.name, "adversary": self.adversary.name}
 
+    @functools.cached_property
+    def game_stream(self) -> str:
+        """The name that seeds the game's own random stream."""
+        return f"coins of {identity(self.learner.plugin)}"
+
 
 def pair(
     sweep_point: SweepPoint,
     adversary: PlayerSpec,
     attempt: Callable[[PlayerSpec, Any], None] | None = None,
 ) -> list[MatchSpec]:
-    """Each of the setting's learners against this adversary, or the reason why one cannot play."""
+    """Each of the point's learners against this adversary, or the reason why one cannot play."""
     rules = sweep_point.rules
-    with under(*adversary.key):
+    with under(*adversary.key), calling(rules, "admit"):
         rules.admit(adversary.plugin)
         supply = _supply(adversary, rules.outline())
-    game = rules.game(_rounds(sweep_point, adversary, supply), supply, adversary.plugin)
+    with calling(rules, "game"):
+        game = rules.game(_rounds(sweep_point, adversary, supply), supply, adversary.plugin)
     for entry in (adversary, *sweep_point.learners):
         (attempt or try_start)(entry, game)
     return [
@@ -81,8 +86,8 @@ def try_start(entry: PlayerSpec, game: Any, certified: bool = False) -> None:
     with under(*entry.key):
         try:
             fresh(entry.plugin, seed=0, repeat=1).start(game)
-        except NeedsFiniteClass:
-            raise NeedsFiniteClass(f"'{entry.name}'") from None
+        except Unsuited as error:
+            raise Unsuited(error.predicate, f"'{entry.name}'") from None
         except InputError as error:
             if certified and entry.plugin.role == "learner":  # It may be asking for a number.
                 raise InputError(f"{error} {BEFOREHAND}", key=error.key) from None

@@ -11,9 +11,9 @@ from typing import Any
 
 from olsim import children
 from olsim.core.copies import plugins_within
+from olsim.core.rules import Rules
 from olsim.data.account import Account
 from olsim.errors import InputError, Key
-from olsim.games.rules import Rules
 from olsim.registry.catalogue import Catalogue
 from olsim.scenario import keys, limits, sweep
 from olsim.scenario.builder import Builder, described, under

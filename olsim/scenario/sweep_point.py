@@ -8,10 +8,9 @@ from typing import Annotated, Any, Literal
 import pydantic
 
 from olsim.core.parameters import checked_values
-from olsim.errors import InputError, Key, respelt, suggestion
-from olsim.games import GAMES
-from olsim.games.rules import Rules
-from olsim.scenario.builder import Builder, refuse_misspelt_kind, under
+from olsim.core.rules import Rules
+from olsim.errors import InputError, Key, UnknownKey
+from olsim.scenario.builder import Builder, calling, refuse_misspelt_kind, under
 from olsim.scenario.keys import as_table, name_in
 
 MOST_ROUNDS = 10**15
@@ -65,21 +64,18 @@ def top_level(data: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def rules_from(table_or_kind: Any, builder: Builder) -> Rules:
-    kinds = ", ".join(GAMES)
+    kinds = ", ".join(cls.kind for cls in builder.catalogue.offered("game"))
     if table_or_kind is None:
         raise InputError(f"The scenario needs a [game] table, whose 'kind' is one of {kinds}.")
     table = as_table(table_or_kind)
-    kind = table.pop("kind", None)
-    if kind is None:
+    if table.get("kind") is None:
         with under("game"):
             refuse_misspelt_kind(table)
         raise InputError(f"The game needs a 'kind': one of {kinds}.", key="game")
-    if not isinstance(kind, str) or (kind := respelt(kind, GAMES)) not in GAMES:
-        message = f"There is no game '{kind}'. {suggestion(str(kind), GAMES)}"
-        raise InputError(message, key=("game", "kind"))
     with under("game"), _misplaced(table):
-        rules = builder.instance(GAMES[kind], table)
-    rules.outline()
+        rules: Rules = builder.build("game", table)
+    with calling(rules, "outline"):
+        rules.outline()
     return rules
 
 
@@ -110,7 +106,7 @@ def _misplaced(table: Mapping[str, Any]) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        if error.key not in [(key,) for key in strays] or "has no parameter" not in str(error):
+        if error.key not in [(key,) for key in strays] or not isinstance(error, UnknownKey):
             raise
         message = f"'{error.key[0]}' belongs at the top, above the first [table]."
         raise InputError(message, key=error.key) from None

@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 
 from olsim.authoring import names
 from olsim.cli import main
-from olsim.games import GAMES
+
+GAMES = ("classification", "experts", "convex", "guessing")
 
 
 @pytest.fixture(autouse=True)

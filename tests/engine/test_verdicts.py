@@ -17,7 +17,7 @@ import olsim
 import olsim.comparators
 from olsim import Guarantee
 from olsim.engine import means
-from olsim.games import prefixes
+from olsim.games.convex import prefixes
 from playing import first, replay
 
 

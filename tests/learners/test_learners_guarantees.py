@@ -242,7 +242,7 @@ def test_predicting_changes_nothing(game, kinds, rows):
     for spec in pair(sweep_point, sweep_point.adversaries[0]):
         match = Match(spec, compiled=False)
         match.play()
-        learner = match.runner.referee.learner
+        learner = match.runner.loop.learner
         learner = copy.deepcopy(getattr(learner, "learner", learner))
         before = pickle.dumps(vars(learner))
         learner.predict(*[] if learner.plays == "experts" else [np.array([1e6, 0, 1])])

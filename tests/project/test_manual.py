@@ -5,6 +5,7 @@ Each page runs in a fresh folder that holds a copy of scenarios/. A block whose 
 0, unless it ends in `# exit N`, or in `# slow`, which is not run.
 """
 
+import json
 import re
 import runpy
 import shlex
@@ -64,6 +65,8 @@ def test_generated_pages_are_up_to_date():
 GAMES = [
     p for p in sorted((ROOT / "scenarios").glob("*.toml")) if "game" in tomllib.loads(p.read_text())
 ]
+# What the first release's seeds gave: the number of matches, and their total loss and mistakes.
+SEEDED = json.loads((ROOT / "tests" / "project" / "seeded.json").read_text())
 
 
 @pytest.mark.parametrize("scenario", GAMES, ids=lambda path: path.stem)
@@ -74,6 +77,14 @@ def test_scenarios(scenario, command):
     assert done.exit_code == 0, done.stderr
     assert bool(done.json.get("certificates")) == ("certify" in tables)
     assert "uncompiled" not in done.stderr
+    for players, released in SEEDED.get(scenario.stem, {}).items():
+        own = [
+            m
+            for m in done.json["matches"]
+            if players == "{learner} against {adversary}".format(**m)
+        ]
+        sums = [sum(m[key] or 0 for m in own) for key in ("loss", "mistakes")]
+        assert [len(own), *sums] == pytest.approx(released, rel=1e-9, abs=1e-9), players
 
 
 def test_examples_are_listed_and_copied_without_overwriting(command):

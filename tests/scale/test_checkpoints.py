@@ -46,7 +46,7 @@ def assert_resumes(spec, saved_after, compiled=False):
     assert resumed.record | {"play_seconds": 0} == whole.record | {"play_seconds": 0}
     for name in ("curves", "bounds", "decisions"):
         np.testing.assert_equal(getattr(resumed, name), getattr(whole, name))
-    return match.runner.referee
+    return match.runner.loop
 
 
 @pytest.mark.parametrize("compiled", [True, False])
@@ -55,7 +55,7 @@ def test_anytime_hedge_saved_after_round_two(compiled):
     learner = assert_resumes(spec, 2, compiled).learner
     unbroken = Match(spec, compiled=compiled)
     unbroken.play()
-    expected = vars(unbroken.runner.referee.learner)
+    expected = vars(unbroken.runner.loop.learner)
     assert learner.rng.bit_generator.state == expected.pop("rng").bit_generator.state
     np.testing.assert_equal({name: vars(learner)[name] for name in expected}, expected)
 

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 import olsim
 from olsim.cli import main
-from olsim.core.candidates import marks_of, spelt
-from olsim.games.word_lists import OWN_LIST, read_words
+from olsim.games.guessing.candidates import marks_of, spelt
+from olsim.games.guessing.word_lists import OWN_LIST, read_words
 
 word_lists = st.sampled_from([1, 2, 4, 7]).flatmap(
     lambda n: st.lists(st.text("abé", min_size=n, max_size=n), min_size=1, max_size=25, unique=True)

@@ -1,7 +1,5 @@
 """Puts a compiled loop back at its start, so that it can be played again without repacking."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
 from olsim.compiler.runtime.loop import Loop
@@ -10,19 +8,16 @@ from olsim.compiler.runtime.loop import Loop
 class Snapshot:
     """Taken before the loop plays.
 
-    The arrays of objects of the `caches` types are left as they are. The objects in `also` are not
-    in the loop, but get their attributes back too.
+    The arrays of objects of the `caches` types are left as they are.
     """
 
-    def __init__(
-        self, loop: Loop, *, caches: tuple[type, ...] = (), also: Iterable[object] = ()
-    ) -> None:
+    def __init__(self, loop: Loop, *, caches: tuple[type, ...] = ()) -> None:
         self._heap, image = loop.heap, loop.image
         owners = [owner for owner, _, _ in image.records if hasattr(owner, "__dict__")]
         spared = {id(v) for o in owners if isinstance(o, caches) for v in vars(o).values()}
         arrays = [image.words, *image.arrays.values()]
         self._arrays = [(a, a.copy()) for a in arrays if a.flags.writeable and id(a) not in spared]
-        self._attributes = [(vars(owner), dict(vars(owner))) for owner in (*owners, *also)]
+        self._attributes = [(vars(owner), dict(vars(owner))) for owner in owners]
         bits = [generator.bit_generator for generator in image.generators.values()]
         self._generators = [(generator, generator.state) for generator in bits]
 

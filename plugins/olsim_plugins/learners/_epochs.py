@@ -55,13 +55,15 @@ def _sum(name: str, claims: list[olsim.Guarantee], parts: Sequence[Any]) -> olsi
         if claim.not_applicable:
             return olsim.Guarantee(name, not_applicable=f"in epoch {epoch}, {claim.not_applicable}")
     first, quantity = claims[0], str(claims[0].quantity)
+    if first.measures:
+        return olsim.Guarantee(name, not_applicable="a measure is not kept for each epoch")
     if any((claim.quantity, claim.switches) != (quantity, first.switches) for claim in claims):
         return olsim.Guarantee(name, not_applicable="the epochs bound different things")
-    bounds = [getattr(claim, quantity) for claim in claims]
+    bounds = [claim.bound for claim in claims]
     finals = [_at(b, np.array([float(p.rounds)]))[0] for b, p in zip(bounds, parts, strict=True)]
     total: Any = float(sum(finals))
     against = first.against
-    if not all(np.array_equal(claim.against, against) for claim in claims):
+    if not all(np.array_equal(np.asarray(claim.against), np.asarray(against)) for claim in claims):
         if not hasattr(parts[0], "totals"):
             return olsim.Guarantee(name, not_applicable="each epoch has its own comparator")
         against, total = None, total + sum(map(_shortfall, claims, parts))

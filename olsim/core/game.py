@@ -1,0 +1,67 @@
+"""What players are told: a game before the first round, and a match after the last."""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import ClassVar, Self
+
+import numpy as np
+
+
+@dataclass(frozen=True, kw_only=True)
+class Game:
+    """The settings of a match, which `start` is given.
+
+    By default it has an attribute for each parameter of the game's `Rules`. In an adversary's
+    `supply`, a size that is not yet known is 0.
+
+    Attributes
+    ----------
+    rounds : int
+        The horizon.
+    """
+
+    kind: ClassVar[str]
+    rounds: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Match:
+    """The facts of a finished match, which `guarantees` is given.
+
+    Attributes
+    ----------
+    game : Game
+        Its settings.
+    rounds : int
+        The number played.
+    loss, comparator_loss : float
+        The total of the learner, and that of the best fixed comparator or None.
+    mistakes, updates : int or None
+        Their numbers, if the game counts them.
+    measures : dict
+        The last value of each of the game's and the players' own curves.
+    adaptive : bool
+        Whether the adversary may react to the learner.
+    switches : int
+        How often the game's comparator may change expert.
+    parts : tuple of Match
+        The stretches between the learner's pauses.
+    """
+
+    game: Game
+    rounds: int
+    loss: float
+    comparator_loss: float | None
+    mistakes: int | None = None
+    updates: int | None = None
+    measures: Mapping[str, float] = field(default_factory=dict)
+    adaptive: bool = True
+    switches: int = 0
+    parts: tuple[Self, ...] = ()
+
+    def _part(self, rounds: slice, sums: Mapping[str, float | np.ndarray | None]) -> Self:
+        """The facts of a stretch of the rounds, over which the running totals grew by `sums`."""
+        totals = sums.get("totals")
+        best = None if totals is None else float(np.min(totals))
+        return dataclasses.replace(self, comparator_loss=best, **sums)  # type: ignore[arg-type]

@@ -1,0 +1,92 @@
+"""Turns a played match into its record and its curves."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from olsim.core.rules import WIDEST_DECISION
+from olsim.engine.outcome import decisions_of, outcome_of
+from olsim.engine.runner import Runner
+from olsim.engine.verdicts import SIDES, finite, guarantees_of, judge
+from olsim.registry.hooks import MatchLabel
+from olsim.storage.batch import MatchResult
+
+
+def blank_record(label: MatchLabel, spec: int, runner: Runner | None = None) -> dict[str, Any]:
+    """Every field of a match's JSON, as it stands for a match that failed."""
+    return {
+        "match": label.number,
+        "pairing": spec,
+        "learner": label.learner,
+        "adversary": label.adversary,
+        "repeat": label.repeat,
+        "sweep": label.sweep,
+        "status": "failed",
+        "error": None,
+        "rounds": runner.played if runner else 0,
+        "mode": "compiled" if runner and runner.compiled else "python",
+        **dict.fromkeys(("loss", "mistakes", "updates", "comparator", "comparator_loss")),
+        **dict.fromkeys(("comparator_gap", "comparator_note", "comparator_point", "regret")),
+        "curve_comparator": None,
+        "measures": {},
+        "details": {},
+        "play_seconds": runner.seconds if runner else 0.0,
+        **{side: [] for side in SIDES},
+    }
+
+
+def conclude(record: dict[str, Any], runner: Runner, *, thorough: bool = True) -> MatchResult:
+    """Judge both players' guarantees on a finished match. See `judge` for `thorough`."""
+    loop = runner.loop
+    outcome = outcome_of(loop, runner.snapshots)
+    facts, comparator, rounds = outcome.facts, outcome.comparator, loop.recorded_rounds
+    curves = {"round": rounds, **outcome.curves}
+    record = record | {
+        "status": "done",
+        "loss": facts.loss,
+        "mistakes": facts.mistakes,
+        "updates": facts.updates,
+        "comparator_note": comparator.note or None,
+        "measures": {name: finite(value) for name, value in outcome.measures.items()},
+        "details": _plain(outcome.details),
+    }
+    if comparator.totals is not None:
+        curves |= {
+            "comparator_loss": comparator.totals,
+            "regret": curves["loss"] - comparator.totals,
+        }
+        point = comparator.point
+        record |= {
+            "comparator": comparator.name,
+            "comparator_loss": comparator.loss,
+            "comparator_gap": finite(comparator.gap),
+            "comparator_point": None
+            if point is None or len(point) > WIDEST_DECISION
+            else point.tolist(),
+            "regret": float(curves["regret"][-1]),
+            "curve_comparator": "final" if comparator.prefixes else "prefix",
+        }
+    bounds = {}
+    for side, player in zip(SIDES, (loop.learner, loop.adversary), strict=True):
+        record[side] = []
+        for guarantee in guarantees_of(player, facts):
+            verdict, curve = judge(guarantee, outcome, rounds, SIDES[side], thorough=thorough)
+            record[side].append(verdict)
+            if curve is not None:
+                bounds[side, verdict["id"]] = curve
+    return MatchResult(record, curves, bounds, decisions_of(loop))
+
+
+def _plain(value: object) -> object:
+    """As JSON can hold it."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(name): _plain(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if value is None or isinstance(value, int) else str(value)

@@ -1,0 +1,94 @@
+"""The settings of the classification game."""
+
+import functools
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+
+from olsim.core.classes import HypothesisClass, InfiniteClass, checked_table
+from olsim.core.players import Supply
+from olsim.core.plugin import kind_of
+from olsim.core.rules import Rules
+from olsim.errors import InputError
+from olsim.games.classification.infinite import InfiniteRounds, check_rounds
+from olsim.games.classification.roles import (
+    ClassificationAdversary,
+    ClassificationGame,
+    ClassificationLearner,
+    InfiniteGame,
+)
+from olsim.games.classification.rounds import FiniteRounds
+from olsim.games.shared.comparison import Comparison
+from olsim.littlestone.sketches import small_tree
+
+if TYPE_CHECKING:
+    from olsim.littlestone.version_space import VersionSpace
+
+_MOST_WIDE_LABELS = 4_000_000
+
+
+class ClassificationRules(Rules):
+    """The adversary shows a point, the learner states P(label 1), the adversary gives the label.
+
+    The loss is |p - y|, and mistakes count a prediction drawn with probability p. The `comparator`
+    is the best hypothesis of the `class`.
+    """
+
+    kind = "classification"
+    roles: ClassVar = {"learner": ClassificationLearner, "adversary": ClassificationAdversary}
+
+    class_: HypothesisClass
+    comparator_: str | dict[str, object] = "best-fixed"
+
+    def game(
+        self, rounds: int, supply: Supply, adversary: ClassificationAdversary | None
+    ) -> ClassificationGame | InfiniteGame:
+        self._comparison = Comparison.read(self.comparator_, ("best-fixed", "best-expert", "none"))
+        if isinstance(self.class_, InfiniteClass):
+            check_rounds(rounds)
+            return InfiniteGame(rounds=rounds, version_space=self.class_.version_space)
+        return ClassificationGame(
+            rounds=rounds, table=self._signed_table, _whole_class=lambda: self._whole_class
+        )
+
+    def describe(self, game: ClassificationGame) -> dict[str, object]:
+        named: dict[str, object] = {"class": kind_of(self.class_)}
+        if not game.finite:
+            return named | {"hypotheses": None, "points": None}
+        tree = {"shattered_tree": self._tree} if self._tree else {}
+        return {**named, "hypotheses": game.hypotheses, "points": game.points, **tree}
+
+    def specialise(self, supply: Supply) -> Rules:
+        sought = self._comparison.kind != "none"
+        if isinstance(self.class_, InfiniteClass):
+            return InfiniteRounds(self.class_, sought)
+        return FiniteRounds(self._columns, sought)
+
+    @functools.cached_property
+    def _table(self) -> np.ndarray:
+        try:
+            return checked_table(self.class_)
+        except InputError as error:
+            raise error.under("game", "class") from None
+
+    @functools.cached_property
+    def _signed_table(self) -> np.ndarray:
+        """For plugins, in whose arithmetic narrow or unsigned numbers would wrap round."""
+        small = self._table.size <= _MOST_WIDE_LABELS
+        table = self._table.astype(np.int64) if small else self._table.view(np.int8)
+        table.flags.writeable = False
+        return table
+
+    @functools.cached_property
+    def _columns(self) -> np.ndarray:
+        return np.ascontiguousarray(self._table.T)
+
+    @functools.cached_property
+    def _whole_class(self) -> "VersionSpace":
+        from olsim.littlestone.version_space import VersionSpace
+
+        return VersionSpace(self._table, self.class_.work_limit)
+
+    @functools.cached_property
+    def _tree(self) -> list[int] | None:
+        return small_tree(self._table, lambda: self._whole_class.copy())

@@ -1,0 +1,1 @@
+"""The convex game: a point of a domain against a convex function of its score."""

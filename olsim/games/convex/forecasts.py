@@ -1,0 +1,62 @@
+"""Forecasts of the rows that follow the last round."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from olsim.core.boundary import vector
+from olsim.core.rules import MatchContext
+from olsim.core.sparse import SparseRow
+from olsim.core.validation import bad_vector
+from olsim.games.shared.experts import MOST_LISTED, next_decision
+from olsim.games.shared.sleeping import Awake
+
+if TYPE_CHECKING:
+    from olsim.comparators.matrices import Matrix
+
+
+def forecasts(context: MatchContext) -> dict[str, object]:
+    """A prediction for each row that has no outcome yet."""
+    pending, game = context.adversary.rows_pending(), context.game
+    if pending is None:
+        return {}
+    found = []
+    for i, x in enumerate(_rows(pending.features, context.supply.sparse)):
+        prediction, w = _forecast(context, x)
+        found.append(
+            {
+                "round": game.rounds + i + 1,
+                "row": pending.rows[i] + 1,
+                "date": None if pending.dates is None else pending.dates[i],
+                "prediction": prediction,
+                "weights": w if game.dimension <= MOST_LISTED else None,
+            }
+        )
+    return {"forecasts": found}
+
+
+def _forecast(
+    context: MatchContext, x: np.ndarray | SparseRow
+) -> tuple[float | None, np.ndarray | None]:
+    awake, shown = None, x
+    if not isinstance(x, SparseRow) and np.isnan(x).any():
+        if np.isnan(x).all():
+            return None, None
+        awake = Awake(len(x))
+        shown = awake.fill(awake.equal, x, "show")
+    w = next_decision(context, shown)
+    if len(w) != x.size or not np.isfinite(w).all():
+        raise bad_vector("predict", w, x.size, np.inf)
+    if awake is not None and not isinstance(x, SparseRow):
+        x, w = awake.fill(w, x, "show"), awake.weights
+    return float(w @ x), w
+
+
+def _rows(features: "Matrix", sparse: bool) -> Iterator[np.ndarray | SparseRow]:
+    for i in range(features.shape[0]):
+        if sparse:
+            span = slice(*features.indptr[i : i + 2])
+            yield SparseRow(features.indices[span], features.data[span], features.shape[1], 1.0)
+        else:
+            yield vector(features[i], "show")

@@ -1,0 +1,253 @@
+"""A match of the convex game, in each shape of round."""
+
+import dataclasses
+import math
+import sys
+from collections.abc import Mapping
+
+import numpy as np
+
+from olsim.core.boundary import apart, number, products, row, vector
+from olsim.core.comparator import Comparator, LossRange
+from olsim.core.game import Match
+from olsim.core.plugin import kind_of
+from olsim.core.rules import Rules, Sums
+from olsim.core.sparse import SparseRow
+from olsim.core.totals import Total, Trace
+from olsim.core.validation import InvalidMove, bad_vector, shown
+from olsim.errors import MatchError
+from olsim.games.convex.adapters import Densified
+from olsim.games.convex.forecasts import forecasts
+from olsim.games.convex.history import Scores, keeper_for, scores_for, targets_of
+from olsim.games.convex.ranges import convex_range
+from olsim.games.convex.roles import (
+    ConvexAdversary,
+    ConvexGame,
+    ConvexLearner,
+    ConvexMatch,
+    Feedback,
+)
+from olsim.games.convex.solver import ComparatorSolver, Solutions
+from olsim.games.shared.comparison import Comparison
+from olsim.games.shared.experts import next_weights
+from olsim.games.shared.sleeping import Awake, renamed
+
+_SLACK = 1.0 + 1e-9  # for rounding in a promised norm
+Row = np.ndarray | SparseRow
+Decision = tuple[np.ndarray, Row]  # the point, and the features that were shown
+
+
+class ConvexRounds(Rules[ConvexGame, ConvexLearner, ConvexAdversary, Decision]):
+    """The learner pays the loss of its score. A subclass says when the features come."""
+
+    def __init__(self, comparison: Comparison, solved: Solutions) -> None:
+        self.comparison, self.solved = comparison, solved
+
+    def start(self, game: ConvexGame) -> None:
+        learner = self.context.learner
+        if self.context.supply.sparse and not getattr(learner, "sparse", False):
+            self.context = dataclasses.replace(self.context, learner=Densified(learner, game))  # type: ignore[arg-type]
+        self.keeper = keeper_for(self.context, self.comparison)
+        self.kept_scores = scores_for(self.context, self.keeper)
+        self.loss, self.domain, self.dimension = game.loss, game.domain, game.dimension
+        self.labelled = game.loss.targets == "binary"
+        self.norm_limit = game.feature_norm
+        promised = game.feature_norm * _SLACK
+        self.square_limit = min(promised * promised, sys.float_info.max)
+        self.target_limit = min(game.target_bound * _SLACK, sys.float_info.max)
+        self.largest_square = self.largest_gradient_square = self.gradient_squares = 0.0
+        self.blank = np.zeros(game.dimension)
+        self.blank.flags.writeable = False
+        self.prediction, self.outcome = Trace(), Trace()
+        self.weights, self.features = Trace(game.dimension), Trace(game.dimension)
+        self._errors = Total()
+        if self.labelled:
+            self.mistakes = self._errors
+
+    def point(self, learner: ConvexLearner, x: Row) -> np.ndarray:
+        w = vector(learner.predict(x), "predict")  # type: ignore[arg-type]
+        if len(w) != self.dimension or not self.domain.contains(w):
+            raise self.bad_point(w)
+        return w
+
+    def scored(self, w: np.ndarray, x: Row, method: str) -> tuple[float, float]:
+        score, square = products(w, x)
+        if not square <= self.square_limit:
+            raise bad_vector(method, x, self.dimension, self.norm_limit)
+        if not abs(score) < math.inf:
+            raise bad_vector("predict", w, self.dimension, math.inf)
+        return score, square
+
+    def pay(
+        self,
+        t: int,
+        learner: ConvexLearner,
+        w: np.ndarray,
+        x: Row,
+        y: float,
+        sums: tuple[float, float],
+    ) -> float:
+        score, square = sums
+        paid, slope = self.loss.value(score, y), self.loss.slope(score, y)
+        if not abs(paid) + abs(slope) < math.inf:
+            raise self.bad_score(x, score, paid)
+        self._errors.add((score >= 0.0) != (y > 0.0))
+        gradient_square = slope * slope * square
+        self.gradient_squares += gradient_square
+        if square > self.largest_square:
+            self.largest_square = square
+        if gradient_square > self.largest_gradient_square:
+            self.largest_gradient_square = gradient_square
+        self.keeper.keep(t, x, y)
+        self.kept_scores.keep(t, score)
+        if self.recording:
+            self.record(w, x, y, score)
+        self.count_update(learner.update(x, y, Feedback(float(paid), score, float(slope))))  # type: ignore[arg-type]
+        return paid
+
+    def record(self, w: np.ndarray, x: Row, y: float, score: float) -> None:
+        self.prediction.record(score)
+        self.outcome.record(y)
+        self.weights.record(w)
+        self.features.record(x)
+
+    def flush(self, row: int) -> None:
+        self.keeper.flush(row)
+
+    def bad_point(self, w: np.ndarray) -> InvalidMove:
+        if len(w) != self.dimension or not np.isfinite(w).all():
+            return bad_vector("predict", w, self.dimension, math.inf)
+        nearest = w.copy()
+        self.domain.project(nearest)
+        distance = np.linalg.norm(nearest - w)
+        return InvalidMove("predict", f"a point {distance:.3g} outside the {kind_of(self.domain)}")
+
+    def bad_score(self, x: Row, score: float, paid: float) -> MatchError:
+        values = x.values if isinstance(x, SparseRow) else x
+        if self.loss.takes_relatives and (least := np.min(values, initial=0)) < 0:
+            return InvalidMove("respond", f"the price relative {shown(least)}, which is below 0")
+        problem = f"a point whose score is {shown(score)}, where the loss is {shown(paid)}"
+        if self.loss.takes_relatives and not self.context.game.on_simplex:
+            problem += '. For a portfolio, give the game domain = { kind = "simplex" }'
+        return InvalidMove("predict", problem)
+
+    def comparator(self) -> Comparator:
+        self.solver = ComparatorSolver(self.context, self.comparison, self.keeper, self.solved)
+        self.best, self.fixed = self.solver.comparators()
+        named = renamed(self.best) if self.context.supply.sleeping else self.best
+        fixed = dataclasses.replace(self.fixed, totals_of=self.solver.totals_of)
+        return dataclasses.replace(named, fixed=fixed)
+
+    def loss_range(self) -> LossRange:
+        return convex_range(self.context.game, best_point=self.comparison.kind == "best-fixed")
+
+    def running_totals(self) -> Sums:
+        return {"gradient_squares": self.gradient_squares}
+
+    def facts(self, match: Match) -> ConvexMatch:
+        features, targets = self.solver.rows or (None, None)
+        return ConvexMatch(
+            **vars(match),
+            comparator=self.fixed.point,
+            feature_norm=math.sqrt(self.largest_square),
+            gradient_norm=math.sqrt(self.largest_gradient_square),
+            gradient_squares=self.gradient_squares,
+            features=features,
+            targets=targets,
+            sleeping=self.context.supply.sleeping,
+            _margin=self.solver.margin,
+        )
+
+    def extra_results(self, match: Match) -> Mapping[str, object]:
+        blank: Row = self.blank
+        if self.context.supply.sparse:
+            blank = SparseRow(np.zeros(0, np.int32), np.zeros(0), self.dimension, 1.0)
+        ahead = next_weights(self.context, self.dimension, blank)
+        return {**self.measures(match), **ahead, **forecasts(self.context)}
+
+    def measures(self, match: Match) -> dict[str, float]:
+        """The learner's and the comparator's results in the terms of the loss's users."""
+        found = {} if match.mistakes is None else {"error_rate": match.mistakes / match.rounds}
+        scores = targets = None
+        if isinstance(self.kept_scores, Scores):
+            scores, targets = self.kept_scores.scores, targets_of(self.context, self.keeper)
+        found |= self.loss.measures(match.loss, match.rounds, scores, targets)
+        if self.best.loss is not None:
+            scores = targets = None
+            if self.best.point is not None and (rows := self.solver.rows) is not None:
+                scores, targets = rows[0] @ self.best.point, rows[1]
+            theirs = self.loss.measures(self.best.loss, match.rounds, scores, targets)
+            found |= {f"comparator_{name}": value for name, value in theirs.items()}
+        return found
+
+
+class FeaturesFirst(ConvexRounds):
+    """The adversary shows features, sees the point, and gives the target."""
+
+    def decide(self, t: int, learner: ConvexLearner, adversary: ConvexAdversary) -> Decision:
+        x = row(adversary.show(t), "show")
+        if x.size != self.dimension:
+            raise bad_vector("show", x, self.dimension, self.norm_limit)
+        return self.point(learner, x), x
+
+    def reveal(
+        self, t: int, learner: ConvexLearner, adversary: ConvexAdversary, decision: Decision
+    ) -> float:
+        w, x = decision
+        sums = self.scored(w, x, "show")
+        y = number(adversary.respond(t, w), "respond")
+        if not (abs(y) == 1.0 if self.labelled else abs(y) <= self.target_limit):
+            raise self.bad_target(y)
+        return self.pay(t, learner, w, x, y, sums)
+
+    def bad_target(self, y: float) -> InvalidMove:
+        if self.labelled:
+            return InvalidMove("respond", f"the label {shown(y)}, but labels are -1 and +1")
+        promise = f", but promised at most {shown(self.context.game.target_bound)} in size"
+        return InvalidMove("respond", f"the target {shown(y)}{promise if math.isfinite(y) else ''}")
+
+
+class VectorLast(ConvexRounds):
+    """The adversary sees the point, and answers with the vector that scores it."""
+
+    def decide(self, t: int, learner: ConvexLearner, adversary: ConvexAdversary) -> Decision:
+        return self.point(learner, self.blank), self.blank
+
+    def reveal(
+        self, t: int, learner: ConvexLearner, adversary: ConvexAdversary, decision: Decision
+    ) -> float:
+        w = decision[0]
+        x = apart(row(adversary.respond(t, w), "respond"), w)
+        if x.size != self.dimension:
+            raise bad_vector("respond", x, self.dimension, self.norm_limit)
+        return self.pay(t, learner, w, x, 0.0, self.scored(w, x, "respond"))
+
+
+class SleepingFirst(FeaturesFirst):
+    """A feature of NaN is an expert with no forecast. The learner sees the others' mean there."""
+
+    def start(self, game: ConvexGame) -> None:
+        super().start(game)
+        self.awake = Awake(game.dimension)
+
+    def decide(self, t: int, learner: ConvexLearner, adversary: ConvexAdversary) -> Decision:
+        given = row(adversary.show(t), "show")
+        w = self.point(learner, self.awake.fill(self.awake.equal, given, "show"))
+        x = self.awake.fill(w, given, "show")
+        return vector(self.awake.weights, "predict"), x
+
+
+class SleepingLast(VectorLast):
+    """An entry of NaN is an expert, or an asset, that sits the round out."""
+
+    def start(self, game: ConvexGame) -> None:
+        super().start(game)
+        self.awake = Awake(game.dimension)
+
+    def reveal(
+        self, t: int, learner: ConvexLearner, adversary: ConvexAdversary, decision: Decision
+    ) -> float:
+        w = decision[0]
+        x = self.awake.fill(w, row(adversary.respond(t, w), "respond"), "respond")
+        played = self.awake.weights
+        return self.pay(t, learner, played, x, 0.0, self.scored(played, x, "respond"))

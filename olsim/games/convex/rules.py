@@ -1,0 +1,131 @@
+"""The settings of the convex game."""
+
+import copy
+from collections.abc import Iterator, Mapping
+from typing import Annotated, ClassVar
+
+import pydantic
+
+from olsim.core.domains import Domain
+from olsim.core.losses import Loss
+from olsim.core.players import Supply
+from olsim.core.plugin import kind_of
+from olsim.core.rules import Rules
+from olsim.errors import InputError
+from olsim.games.convex.mixing import FEWEST_ROUNDS, frozen_weights, missed_quantile
+from olsim.games.convex.roles import (
+    ConvexAdversary,
+    ConvexGame,
+    ConvexLearner,
+)
+from olsim.games.convex.rounds import FeaturesFirst, SleepingFirst, SleepingLast, VectorLast
+from olsim.games.convex.solver import Solutions
+from olsim.games.shared.comparison import Comparison
+from olsim.games.shared.widths import MOST_WIDTH, agreed_width
+
+_MOST_NON_ZEROS, _MOST_COLUMNS = 2_000_000, 10_000
+_NOT_SOUGHT = (
+    "No comparator was sought, since on sparse data this large that takes many times as long as "
+    'playing. For regret and guarantees, set comparator = "best-fixed".'
+)
+
+
+def _is_huge(supply: Supply) -> bool:
+    if not supply.sparse or supply.dataset is None:
+        return False
+    features = supply.dataset.features
+    return bool(features.nnz > _MOST_NON_ZEROS and features.shape[1] > _MOST_COLUMNS)
+
+
+class ConvexRules(Rules):
+    """The learner picks a point w of the `domain`, and pays the `loss` of its score `w @ x`.
+
+    `dimension` is by default the adversary's. The `comparator` is by default the best fixed point,
+    except on sparse data so large that finding it would take far longer than playing.
+    """
+
+    kind = "convex"
+    roles: ClassVar = {"learner": ConvexLearner, "adversary": ConvexAdversary}
+
+    loss: Loss
+    domain: Domain = "space"  # type: ignore[assignment]
+    dimension: Annotated[int, pydantic.Field(gt=0, le=MOST_WIDTH)] | None = None
+    comparator_: str | dict[str, object] | None = None
+
+    def outline(self) -> ConvexGame:
+        self._comparison = Comparison.read(
+            "best-fixed" if self.comparator_ is None else self.comparator_
+        )
+        self._solved: Solutions = vars(self).get("_solved", {})
+        return ConvexGame(
+            rounds=0, dimension=self.dimension or 0, loss=self.loss, domain=self.domain
+        )
+
+    def admit(self, adversary: ConvexAdversary) -> None:
+        if self.loss.targets not in adversary.targets_given():
+            needs = {"binary": "labels", "real": "numeric targets", "none": "a vector alone"}
+            given = " or ".join(needs[kind] for kind in adversary.targets_given())
+            raise InputError(
+                f"The loss '{kind_of(self.loss)}' needs {needs[self.loss.targets]}, but "
+                f"'{kind_of(adversary)}' gives {given}. Choose another loss or adversary.",
+                key="kind",
+            )
+
+    def game(self, rounds: int, supply: Supply, adversary: ConvexAdversary | None) -> ConvexGame:
+        import scipy.linalg  # noqa: F401  Matches limit its threads, which needs it loaded.
+
+        assert adversary is not None
+        game = ConvexGame(
+            rounds=rounds,
+            dimension=agreed_width("dimension", self.dimension, supply, adversary),
+            loss=copy.deepcopy(self.loss),
+            domain=copy.deepcopy(self.domain),
+            feature_norm=float(supply.feature_norm),
+            target_bound=1.0 if self.loss.targets == "binary" else float(supply.target_bound),
+        )
+        for part in (game.domain, game.loss):
+            try:
+                part.start(game)
+            except InputError as error:
+                raise error.under("game", part.role) from None
+        if supply.sleeping and (supply.sparse or not game.on_simplex):
+            raise InputError(
+                f"'{kind_of(adversary)}' has sleeping experts, which need dense rows and "
+                'domain = { kind = "simplex" }.',
+                key=("game", "domain"),
+            )
+        comparison = self._comparison
+        if comparison.kind in ("best-expert", "best-switching") and not game.on_simplex:
+            raise InputError(
+                f"The comparator '{comparison.kind}' needs experts, which are the corners of a "
+                'simplex. Set domain = { kind = "simplex" }.',
+                key=("game", "comparator"),
+            )
+        comparison.check(rounds, game.dimension, game.domain.contains)
+        return game
+
+    def describe(self, game: ConvexGame) -> dict[str, object]:
+        return {
+            "loss": kind_of(game.loss),
+            "targets": game.loss.targets,
+            "domain": kind_of(game.domain),
+            "dimension": game.dimension,
+        }
+
+    def decision_width(self, game: ConvexGame) -> int:
+        return game.dimension
+
+    def specialise(self, supply: Supply) -> Rules:
+        comparison = self._comparison
+        if self.comparator_ is None and _is_huge(supply):
+            comparison = Comparison("none", note=_NOT_SOUGHT)
+        if self.loss.targets == "none":
+            return (SleepingLast if supply.sleeping else VectorLast)(comparison, self._solved)
+        return (SleepingFirst if supply.sleeping else FeaturesFirst)(comparison, self._solved)
+
+    def warnings(
+        self, game: ConvexGame, learner: ConvexLearner, result: Mapping[str, object]
+    ) -> Iterator[str]:
+        if game.loss.targets == "real" and game.on_simplex and game.rounds >= FEWEST_ROUNDS:
+            yield from frozen_weights(learner, result)
+            yield from missed_quantile(game, result)

@@ -1,0 +1,1 @@
+"""The experts game: weights against a loss for each expert."""

@@ -1,0 +1,102 @@
+"""The players of the experts game, and what they are told."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from olsim.core.game import Game, Match
+from olsim.core.players import Adversary, Learner
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExpertsGame(Game):
+    """The settings of a match of the experts game.
+
+    Attributes
+    ----------
+    experts : int
+        Their number.
+    range : (float, float)
+        The limits of an expert's loss in a round.
+
+    Examples
+    --------
+    >>> olsim.ExpertsGame(rounds=100, experts=3, range=(-1.0, 1.0)).loss_range
+    2.0
+    """
+
+    kind: ClassVar[str] = "experts"
+    experts: int
+    range: tuple[float, float] = (0.0, 1.0)
+
+    @property
+    def loss_range(self) -> float:
+        """The width of `range`."""
+        return self.range[1] - self.range[0]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExpertsMatch(Match):
+    """The facts of a finished match of the experts game.
+
+    Attributes
+    ----------
+    totals : array
+        Each expert's total loss.
+    """
+
+    game: ExpertsGame
+    totals: np.ndarray
+
+    @property
+    def experts(self) -> int:
+        """Their number."""
+        return self.game.experts
+
+    @property
+    def loss_range(self) -> float:
+        """The width of the game's `range`."""
+        return self.game.loss_range
+
+
+class ExpertsLearner(Learner[ExpertsGame, ExpertsMatch]):
+    """Base class of learners that state a weight for each expert, and then see every loss.
+
+    Examples
+    --------
+    >>> class Uniform(olsim.ExpertsLearner):
+    ...     def start(self, game):
+    ...         self.weights = np.full(game.experts, 1 / game.experts)
+    ...     def predict(self):
+    ...         return self.weights
+    ...     def update(self, losses):
+    ...         pass
+    """
+
+    plays: ClassVar[str] = "experts"
+
+    def predict(self) -> np.ndarray:
+        """Return the weights: none negative, and summing to 1."""
+        raise NotImplementedError
+
+    def update(self, losses: np.ndarray) -> bool | None:
+        """Learn from each expert's loss."""
+        raise NotImplementedError
+
+
+class ExpertsAdversary(Adversary[ExpertsGame, ExpertsMatch]):
+    """Base class of adversaries that see the learner's weights, and give each expert a loss.
+
+    Examples
+    --------
+    >>> class Heaviest(olsim.ExpertsAdversary):
+    ...     def respond(self, t, weights):
+    ...         return 1.0 * (weights == weights.max())
+    """
+
+    plays: ClassVar[str] = "experts"
+
+    def respond(self, t: int, weights: np.ndarray) -> np.ndarray:
+        """Return the losses of round t, counted from 1."""
+        raise NotImplementedError

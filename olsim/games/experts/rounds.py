@@ -1,0 +1,114 @@
+"""A match of the experts game."""
+
+import dataclasses
+from collections.abc import Mapping
+
+import numpy as np
+
+from olsim.core.boundary import apart, vector, weigh
+from olsim.core.comparator import NO_COMPARATOR, Comparator, LossRange
+from olsim.core.game import Match
+from olsim.core.rules import Rules, Sums
+from olsim.core.totals import Total, Trace
+from olsim.core.validation import bad_losses, checked_total
+from olsim.games.experts.roles import ExpertsAdversary, ExpertsGame, ExpertsLearner, ExpertsMatch
+from olsim.games.shared.comparison import Comparison, best_sequence
+from olsim.games.shared.experts import next_weights
+from olsim.games.shared.sleeping import Awake, renamed
+
+Weights = tuple[np.ndarray, float]  # with their sum
+
+
+class ExpertsRounds(Rules[ExpertsGame, ExpertsLearner, ExpertsAdversary, Weights]):
+    """The learner pays the weighted mean of the experts' losses."""
+
+    def __init__(self, comparison: Comparison) -> None:
+        self.comparison = comparison
+
+    def start(self, game: ExpertsGame) -> None:
+        self.experts, (self.low, self.high) = game.experts, game.range
+        self.totals = Total(game.experts)
+        self.weights, self.losses = Trace(game.experts), Trace(game.experts)
+        self.all_losses = np.zeros((game.rounds if self.comparison.switches else 0, game.experts))
+        means = self.context.supply.means
+        self.excess = np.zeros(0) if means is None else np.asarray(means, float) - np.min(means)
+        self._excess_paid = Total()
+        if means is not None:
+            self.pseudo_regret = self._excess_paid
+
+    def decide(self, t: int, learner: ExpertsLearner, adversary: ExpertsAdversary) -> Weights:
+        weights = vector(learner.predict(), "predict")
+        return weights, checked_total(weights, self.experts)
+
+    def reveal(
+        self, t: int, learner: ExpertsLearner, adversary: ExpertsAdversary, decision: Weights
+    ) -> float:
+        weights, total = decision
+        losses = apart(vector(adversary.respond(t, weights), "respond"), weights)
+        return self.pay(t, learner, weights, total, losses)
+
+    def pay(
+        self, t: int, learner: ExpertsLearner, weights: np.ndarray, total: float, losses: np.ndarray
+    ) -> float:
+        if len(losses) != self.experts:
+            raise bad_losses(losses, self.experts, self.low, self.high)
+        # One pass checks the losses, weighs them and adds them to the totals.
+        paid = weigh(weights, losses, self.low, self.high, self.totals._recent)
+        if paid != paid:
+            raise bad_losses(losses, self.experts, self.low, self.high)
+        if len(self.excess):
+            self._excess_paid.add((weights @ self.excess) / total)
+        if len(self.all_losses):
+            self.all_losses[t - 1][:] = losses
+        if self.recording:
+            self.weights.record(weights)
+            self.losses.record(losses)
+        self.count_update(learner.update(losses))
+        return paid / total
+
+    def comparator(self) -> Comparator:
+        comparison, best = self.comparison, self.totals.best("best expert")
+        if comparison.switches:
+            found = best_sequence(
+                self.all_losses, comparison.switches, self.context.recorded_rounds
+            )
+        elif comparison.point is not None:
+            totals = self.totals._totals_of(np.array(comparison.point))
+            found = Comparator(name="the named point", totals=totals)
+        elif comparison.kind == "none":
+            found = NO_COMPARATOR
+        else:
+            return best
+        return dataclasses.replace(found, fixed=best)
+
+    def loss_range(self) -> LossRange:
+        # Some expert is the best of its round in a share 1 / experts of the rounds.
+        return LossRange(self.low, self.high, lead=(self.high - self.low) * (1 - 1 / self.experts))
+
+    def running_totals(self) -> Sums:
+        return {"totals": self.totals._vector.copy()}
+
+    def facts(self, match: Match) -> ExpertsMatch:
+        return ExpertsMatch(**vars(match), totals=self.totals._vector.copy())
+
+    def extra_results(self, match: Match) -> Mapping[str, object]:
+        return next_weights(self.context, self.experts)
+
+
+class SleepingExperts(ExpertsRounds):
+    """A loss of NaN is an expert who sits the round out."""
+
+    def start(self, game: ExpertsGame) -> None:
+        super().start(game)
+        self.awake = Awake(game.experts)
+
+    def reveal(
+        self, t: int, learner: ExpertsLearner, adversary: ExpertsAdversary, decision: Weights
+    ) -> float:
+        weights = decision[0]
+        given = vector(adversary.respond(t, weights), "respond")
+        losses = self.awake.fill(weights, given, "respond")
+        return self.pay(t, learner, self.awake.weights, 1.0, losses)
+
+    def comparator(self) -> Comparator:
+        return renamed(super().comparator())

@@ -1,0 +1,52 @@
+"""The settings of the experts game."""
+
+from typing import Annotated, ClassVar
+
+import numpy as np
+import pydantic
+
+from olsim.core.players import Supply
+from olsim.core.rules import Rules
+from olsim.errors import InputError
+from olsim.games.experts.roles import ExpertsAdversary, ExpertsGame, ExpertsLearner
+from olsim.games.experts.rounds import ExpertsRounds, SleepingExperts
+from olsim.games.shared.comparison import Comparison
+from olsim.games.shared.widths import MOST_WIDTH, agreed_width
+
+
+class ExpertsRules(Rules):
+    """The learner states weights; the adversary gives each expert a loss within `range`.
+
+    `experts` is by default the adversary's number. The `comparator` is the best expert.
+    """
+
+    kind = "experts"
+    roles: ClassVar = {"learner": ExpertsLearner, "adversary": ExpertsAdversary}
+
+    experts: Annotated[int, pydantic.Field(gt=0, le=MOST_WIDTH)] | None = None
+    range: tuple[float, float] = (0.0, 1.0)
+    comparator_: str | dict[str, object] = "best-fixed"
+
+    def game(self, rounds: int, supply: Supply, adversary: ExpertsAdversary | None) -> ExpertsGame:
+        low, high = self.range
+        if not 0 < high - low < 1e150:
+            message = "'range' should be [low, high], with low below high by less than 1e150."
+            raise InputError(message, key=("game", "range"))
+        self._comparison = Comparison.read(self.comparator_)
+        experts = agreed_width("experts", self.experts, supply, adversary)
+        if adversary is not None:
+            self._comparison.check(rounds, experts, _is_distribution)
+        return ExpertsGame(rounds=rounds, experts=experts, range=self.range)
+
+    def describe(self, game: ExpertsGame) -> dict[str, object]:
+        return {"experts": game.experts, "range": list(game.range)}
+
+    def decision_width(self, game: ExpertsGame) -> int:
+        return game.experts
+
+    def specialise(self, supply: Supply) -> Rules:
+        return (SleepingExperts if supply.sleeping else ExpertsRounds)(self._comparison)
+
+
+def _is_distribution(point: np.ndarray) -> bool:
+    return bool(point.min() >= 0 and abs(point.sum() - 1) < 1e-9)

@@ -1,0 +1,1 @@
+"""The guessing game: a word, and a mark for each of its letters."""

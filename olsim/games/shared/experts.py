@@ -1,0 +1,43 @@
+"""What is common to the games in which a learner weighs experts."""
+
+import copy
+
+import numpy as np
+
+from olsim.core.boundary import vector
+from olsim.core.game import Match
+from olsim.core.rules import MatchContext
+from olsim.games.experts.roles import ExpertsGame, ExpertsMatch
+
+MOST_LISTED = 1000  # weights
+
+
+def experts_match(match: Match, game: ExpertsGame, totals: np.ndarray, loss: float) -> ExpertsMatch:
+    """A match of another game, as the experts learner within an adapter saw it."""
+    return ExpertsMatch(
+        game=game,
+        rounds=match.rounds,
+        loss=loss,
+        comparator_loss=float(totals.min()),
+        updates=match.updates,
+        measures=match.measures,
+        adaptive=match.adaptive,
+        switches=match.switches,
+        totals=totals,
+    )
+
+
+def next_decision(context: MatchContext, *shown: object) -> np.ndarray:
+    """What the learner would play after the last round. A copy is asked, so it stays as it is."""
+    return vector(copy.deepcopy(context.learner).predict(*shown), "predict")
+
+
+def next_weights(context: MatchContext, width: int, *shown: object) -> dict[str, np.ndarray]:
+    """For a replayed file, the weights that would meet its next row."""
+    if context.supply.dataset is None or width > min(MOST_LISTED, context.widest_decision):
+        return {}
+    try:
+        weights = next_decision(context, *shown)
+    except Exception:  # A learner need not be able to play beyond its horizon.
+        return {}
+    return {"next_weights": weights} if len(weights) == width else {}
