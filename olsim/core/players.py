@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar, Generic, Literal, TypeVar
 
 import numpy as np
+from pydantic_core import core_schema
 
 from olsim.core.game import Game, Match
 from olsim.core.guarantee import Guarantee
@@ -63,6 +64,18 @@ class Player(Plugin, Generic[GameT, MatchT]):
     """A learner or an adversary. `plays` is the kind of its game, or "any" for a wrapper."""
 
     plays: ClassVar[str]
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, *_: object) -> core_schema.CoreSchema:
+        """Let a parameter of this class hold any player of its game, such as an adapter."""
+
+        def checked(value: object) -> object:
+            games = (getattr(cls, "plays", None) or getattr(value, "plays", None), ANY_GAME)
+            if not (isinstance(value, Player) and value.role == cls.role and value.plays in games):
+                raise ValueError(f"should be an instance of {cls.__name__}")
+            return value
+
+        return core_schema.no_info_plain_validator_function(checked)
 
     def start(self, game: GameT) -> None:
         """Set up the state for a new match. Plain Python: it is never compiled."""

@@ -60,7 +60,8 @@ class Builder:
         self.document, self.catalogue, self.rules = document, catalogue, rules
         self._depth = 0
 
-    def build(self, role: str, spec: Any) -> Any:
+    def build(self, role: str, spec: object, game: str | None = None) -> Any:
+        """A plugin from its table. A player is fit for `game`, by default that of the rules."""
         if self._depth > MOST_WRAPPERS:
             raise InputError(
                 f"This {role} lies within more than {MOST_WRAPPERS} wrappers, which is the limit. "
@@ -68,35 +69,38 @@ class Builder:
             )
         self._depth += 1
         try:
-            return self._build(role, spec)
+            return self._build(role, spec, game or (self.rules.kind if self.rules else None))
         finally:
             self._depth -= 1
 
-    def _build(self, role: str, spec: Any) -> Any:
+    def _build(self, role: str, spec: object, game: str | None) -> Plugin:
         table = as_table(spec)
         if "kind" not in table:
             refuse_misspelt_kind(table)
             raise InputError(f"The {role} needs a 'kind'. `olsim list` shows them.")
         kind = table.pop("kind")
-        cls = self._class_of(role, kind)
-        self._check_methods(cls)
-        adapter = self._adapter_for(cls, table)
-        plugin = self.instance(cls, table, kind if isinstance(kind, Plugin) else None)
+        cls = self._class_of(role, kind, game)
+        self._check_methods(cls, game)
+        adapter = self._adapter_for(cls, table, game)
+        given, own = kind if isinstance(kind, Plugin) else None, adapter.takes if adapter else game
+        plugin = self._instance(cls, table, given, own)
         if adapter is None:
             return plugin
         parts = {
-            parameter.name: self.build(inner, parameter.default)
+            parameter.name: self.build(base.role, parameter.default)
             for parameter in parameters_of(adapter).values()
-            if parameter.name != "learner" and (inner := _role_in(parameter.annotation))
+            if parameter.name != "learner" and (base := _base_in(parameter.annotation))
         }
         return adapter(learner=plugin, **parts)
 
-    def _adapter_for(self, cls: type[Plugin], table: dict[str, Any]) -> type[Adapter] | None:
+    def _adapter_for(
+        self, cls: type[Plugin], table: dict[str, Any], game: str | None
+    ) -> type[Adapter] | None:
         """The one that a learner of another game needs. It takes its keys out of the table."""
         plays = getattr(cls, "plays", None)
-        if self.rules is None or plays in (None, ANY_GAME, self.rules.kind):
+        if game is None or plays is None or plays in (ANY_GAME, game):
             return None
-        adapters = self.catalogue.adapters(self.rules.kind)[plays]
+        adapters = self.catalogue.adapters(game)[plays]
         examples = {key: value for one in adapters for key, value in one.chosen_by.items()}
         given = {
             key: Parameter(key, type(example), example).checked(table.pop(key))
@@ -106,20 +110,21 @@ class Builder:
         fitting = [one for one in adapters if one.chosen_by.items() <= given.items()]
         return max(fitting or adapters, key=lambda one: len(one.chosen_by))
 
-    def _check_methods(self, cls: type[Plugin]) -> None:
+    def _check_methods(self, cls: type[Plugin], game: str | None) -> None:
         if issubclass(cls, Rules):
             _check_game(cls)
         base = _BASES.get(cls.role)
-        if self.rules is not None and getattr(cls, "plays", None):
-            plays = self.rules.kind if cls.plays == ANY_GAME else cls.plays  # type: ignore[attr-defined]
-            own = self.rules if plays == self.rules.kind else self.catalogue.game(plays)
-            base = own.roles[cls.role] if own else None
+        if game is not None and (plays := getattr(cls, "plays", None)):
+            plays = game if plays == ANY_GAME else plays
+            is_own = self.rules is not None and plays == self.rules.kind
+            rules = self.rules if is_own else self.catalogue.game(plays)
+            base = rules.roles[cls.role] if rules else None
         for name in missing_methods(cls, base) if base else ():
             raise InputError(f"{place_of(cls)} needs a method '{name}'.", key="kind")
 
-    def instance(
-        self, cls: type[Plugin], table: dict[str, Any], given: Plugin | None = None
-    ) -> Any:
+    def _instance(
+        self, cls: type[Plugin], table: dict[str, Any], given: Plugin | None, game: str | None
+    ) -> Plugin:
         """A new plugin, or a copy of the `given` one with the table's changes."""
         if given is not None:
             table = {name.removesuffix("_"): v for name, v in settings_of(given).items()} | table
@@ -127,11 +132,12 @@ class Builder:
             value = table.get(parameter.key, parameter.default)
             if value is REQUIRED or value is None:
                 continue
-            if (role := _role_in_list(parameter.annotation)) and isinstance(value, list | tuple):
-                table[parameter.key] = self._each(role, parameter.key, value)
-            elif role := _role_in(parameter.annotation):
-                with under(parameter.key):
-                    table[parameter.key] = self.build(role, value)
+            if (base := _base_of_items(parameter.annotation)) and isinstance(value, list | tuple):
+                table[parameter.key] = [
+                    self._part(base, item, game, parameter.key, i) for i, item in enumerate(value)
+                ]
+            elif base := _base_in(parameter.annotation):
+                table[parameter.key] = self._part(base, value, game, parameter.key)
             elif _is_data(parameter.annotation) and _is_path(value):
                 table[parameter.key] = str(self.document.resolve(value))
             elif isinstance(value, str) and is_aliased(value):
@@ -151,15 +157,14 @@ class Builder:
             cause = f"{type(error).__name__}: {error}"
             raise InputError(f"{place_of(cls)} cannot be made. {cause}", key="kind") from None
 
-    def _each(self, role: str, key: str, tables: Sequence[object]) -> list[Plugin]:
-        built = []
-        for position, table in enumerate(tables):
-            with under(key, position):
-                built.append(self.build(role, table))
-        return built
+    def _part(self, base: type[Plugin], spec: object, game: str | None, *key: str | int) -> Plugin:
+        """A plugin within another. A player plays the game of its annotation, if that names one."""
+        named = getattr(base, "plays", ANY_GAME)
+        with under(*key):
+            return self.build(base.role, spec, game if named == ANY_GAME else named)
 
-    def _class_of(self, role: str, kind: Any) -> type[Plugin]:
-        games = self._games_of(role)
+    def _class_of(self, role: str, kind: object, game: str | None) -> type[Plugin]:
+        games = self._games_of(role, game)
         if isinstance(kind, str):
             classes = self.catalogue.named(kind, role, games)
         else:
@@ -169,24 +174,22 @@ class Builder:
                     f"The {role}'s 'kind' should be a name or a plugin of that role, not {kind!r}.",
                     key="kind",
                 )
-        if self.rules is None or not games:
+        if not games:
             return classes[0]
         by_game = {getattr(cls, "plays", None): cls for cls in classes}
-        for game in games:
-            if game in by_game:
-                return by_game[game]
+        for fit in filter(by_game.__contains__, games):
+            return by_game[fit]
         raise InputError(
             f"The {role} '{kind_in(kind)}' plays the {' or '.join(map(str, by_game))} game, so it "
-            f"cannot play the {self.rules.kind} game. `olsim list` shows those that can.",
+            f"cannot play the {game} game. `olsim list` shows those that can.",
             key="kind",
         )
 
-    def _games_of(self, role: str) -> tuple[str, ...]:
-        """The games whose players of this role can play here, the fittest first."""
-        if self.rules is None or role not in self.rules.roles:
+    def _games_of(self, role: str, game: str | None) -> tuple[str, ...]:
+        """The games whose players of this role can play a game, the fittest first."""
+        if game is None or role not in ("learner", "adversary"):
             return ()
-        adapted = self.catalogue.adapters(self.rules.kind) if role == "learner" else {}
-        return self.rules.kind, ANY_GAME, *adapted
+        return game, ANY_GAME, *(self.catalogue.adapters(game) if role == "learner" else ())
 
 
 def refuse_misspelt_kind(table: dict[str, Any]) -> None:
@@ -201,17 +204,17 @@ def _options_of(annotation: Any) -> tuple[Any, ...]:
     return typing.get_args(annotation) if is_union else (annotation,)
 
 
-def _role_in(annotation: Any) -> str | None:
+def _base_in(annotation: object) -> type[Plugin] | None:
     for option in _options_of(annotation):
         if isinstance(option, type) and issubclass(option, Plugin):
-            return option.role
+            return option
     return None
 
 
-def _role_in_list(annotation: object) -> str | None:
+def _base_of_items(annotation: object) -> type[Plugin] | None:
     for option in _options_of(annotation):
         if typing.get_origin(option) in (list, tuple, Sequence) and typing.get_args(option):
-            return _role_in(typing.get_args(option)[0])
+            return _base_in(typing.get_args(option)[0])
     return None
 
 

@@ -156,7 +156,7 @@ class Tampering(olsim.ExpertsAdversary):
 def test_an_adversary_cannot_change_the_weights():
     results, _ = noticed(EXPERTS, "hedge", Tampering, rounds=9)
     assert "'Tampering' failed in round 5" in first(results)["error"]
-    assert "make a copy" in first(results)["error"]
+    assert "Call `.copy()`" in first(results)["error"]
 
 
 def test_labels_that_no_hypothesis_gives_name_the_round():

@@ -39,7 +39,9 @@ class ReplayRows(Replay, olsim.ConvexAdversary):
         self._check(game)
         self.loss_targets, self.takes_relatives = game.loss.targets, game.loss.takes_relatives
         width = max(game.dimension - self.intercept, 0) or None
-        self.column_role: Role = "expert" if game.on_simplex and not self.scale else "feature"
+        # The domain is not yet started, so it is known only by its kind.
+        mixed = getattr(game.domain, "kind", None) == "simplex" and not self.scale
+        self.column_role: Role = "expert" if mixed else "feature"
         self.raw = self._read_rows(
             None, positive=self.positive, one_hot=self.one_hot, width=width, pending=True
         )
