@@ -7,7 +7,7 @@ import shutil
 import threading
 import time
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -80,6 +80,17 @@ class _Job(distributed.WorkerPlugin):
             )
 
 
+def _queue_remover(name: str) -> Callable[[distributed.Scheduler], None]:
+    """`Queue.close` only counts down its holders, and a lost worker never closes its own."""
+
+    def remove(dask_scheduler: distributed.Scheduler) -> None:  # Nested, so it is sent by value.
+        queues = dask_scheduler.extensions["queues"]
+        queues.queues.pop(name, None)
+        queues.client_refcount.pop(name, None)
+
+    return remove
+
+
 def _play_there(name: str, numbers: list[int]) -> tuple[list[Any], float]:
     """On a worker. Checkpoints and events go through the scheduler, as they must outlive it."""
     worker, client = distributed.get_worker(), distributed.get_client()
@@ -90,7 +101,7 @@ def _play_there(name: str, numbers: list[int]) -> tuple[list[Any], float]:
         message = f"The worker at {worker.address} cannot play this scenario. {error}"
         raise InputError(message) from None
     queue = distributed.Queue(name, client)
-    queue.close()  # It lasts while the run holds it, so a lost worker cannot keep it alive.
+    queue.close()  # If the run has already ended, this drops the queue that was just made.
     finished: list[Any] = []
     events: list[Any] = []
     began = told = time.monotonic()
@@ -160,8 +171,7 @@ class Cluster:
         try:
             client.set_metadata(name, {str(t.number): t.checkpoint for t in tasks if t.checkpoint})
             client.register_plugin(self._job)
-            with contextlib.closing(distributed.Queue(name, client)) as queue:
-                self._play(client, queue)
+            self._play(client, distributed.Queue(name, client))
         except (OSError, ImportError, distributed.client.FutureCancelledError) as error:
             raise InputError(
                 f"The cluster failed ({type(error).__name__}: {error}). Go on with --resume, "
@@ -172,6 +182,7 @@ class Cluster:
                 client.cancel(list(self._running))
                 client.unregister_worker_plugin(name)
                 client.set_metadata(name, None)
+                client.run_on_scheduler(_queue_remover(name))
 
     def _play(self, client: Any, queue: Any) -> None:
         staffed = time.monotonic()

@@ -11,7 +11,7 @@ _FAR = 1e6  # a margin at which a loss that levels out has done so
 
 
 def convex_range(game: ConvexGame, *, best_point: bool) -> LossRange:
-    """From the promised sizes of features and targets. `best_point`: is that the comparator?
+    """From the promised sizes of features and targets. `best_point` if that is the comparator.
 
     A loss is taken to be at its highest and lowest at an extreme target, or at a target of 0.
     """
