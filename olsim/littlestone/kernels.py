@@ -159,7 +159,7 @@ def search(
     depth: int,
     pause_at: int,
 ) -> int:
-    """Does the set at level 0, of distinct rows, shatter a tree of this depth (at least 1)?
+    """Whether the set at level 0, of distinct rows, shatters a tree of this depth (at least 1).
 
     Returns YES with the tree's root in `frames[0, POINT]`, NO, or OPEN once the work reaches
     `pause_at`; call again to go on. `words`, `bits`, `frames`, `splitters` and `scores` are the

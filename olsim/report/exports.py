@@ -100,7 +100,7 @@ def as_markdown(table: Table) -> str:
 
 
 def as_latex(table: Table) -> str:
-    r"""A `tabular` in the style of booktabs, to be `\\input` in a table of the author's own."""
+    r"""A `tabular` in the style of booktabs, to be `\input` in a table of the author's own."""
     header, *body = (" & ".join(row) + r" \\" for row in _cells(table, latex_text, r"\textbf{%s}"))
     alignment = "".join("r" if numeric else "l" for numeric in table.numeric())
     lines = [
