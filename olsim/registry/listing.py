@@ -12,6 +12,7 @@ from typing import Any
 from olsim.core.parameters import REQUIRED, DataSource, parameters_of
 from olsim.core.plugin import Plugin
 from olsim.errors import printable
+from olsim.registry.catalogue import Catalogue
 
 HEADINGS = {
     "game": "Games",
@@ -27,7 +28,9 @@ _WORDS = {float: "number", int: "whole number", str: "text", bool: "true or fals
 def entries(classes: Iterable[type[Plugin]]) -> list[dict[str, Any]]:
     """One for each role and kind. A kind's class for each further game adds its description."""
     found: dict[tuple[str, str], dict[str, Any]] = {}
-    for cls in classes:
+    games = [cls.kind for cls in Catalogue().offered("game")]
+    places = {game: place for place, game in enumerate(games)}
+    for cls in sorted(classes, key=lambda cls: places.get(getattr(cls, "plays", ""), len(games))):
         description = inspect.cleandoc(cls.__doc__ or "")
         entry = found.setdefault(
             (cls.role, cls.kind),

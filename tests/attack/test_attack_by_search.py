@@ -21,7 +21,7 @@ TWO = {"kind": "experts", "experts": 2}
 BALL = {"kind": "ball", "radius": 1}
 BOASTER = """
 import olsim
-from olsim_plugins.learners.weighted_majority import WeightedMajority
+from olsim_plugins.experts.learners.weighted_majority import WeightedMajority
 
 
 class Boaster(WeightedMajority):

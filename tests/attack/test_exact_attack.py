@@ -15,8 +15,8 @@ from olsim.attacks.machine import Machine
 from olsim.attacks.quick_machine import QuickMachine
 from olsim.engine.match import Events
 from olsim.scenario import Document, Scenario
-from olsim_plugins.learners.halving import Halving
-from olsim_plugins.learners.soa import StandardOptimalAlgorithm
+from olsim_plugins.classification.learners.halving import Halving
+from olsim_plugins.classification.learners.soa import StandardOptimalAlgorithm
 from reference_values import reference
 
 TEXTBOOK = ["consistent", "halving", "soa"]

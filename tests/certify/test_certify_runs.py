@@ -342,7 +342,7 @@ def test_a_replayed_predictor_loads_until_its_input_or_learner_changes(olsim_com
     file = Path("run", found["certificates"][0]["file"])
     assert np.corrcoef(olsim.load_predictor(file).predict(X, 0), Y)[0, 1] > 0.7
     with monkeypatch.context() as patch:
-        patch.setattr("olsim_plugins.learners.vaw.VovkAzouryWarmuth.update", lambda *_: None)
+        patch.setattr("olsim_plugins.convex.learners.vaw.VovkAzouryWarmuth.update", lambda *_: None)
         with pytest.raises(olsim.InputError, match="no longer repeats the match"):
             olsim.load_predictor(file)
     Path("rows.csv").write_text("1,2,3\n")

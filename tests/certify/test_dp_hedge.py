@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import olsim
-from olsim_plugins.learners.dp_hedge import PrivateHedge
+from olsim_plugins.experts.learners.dp_hedge import PrivateHedge
 
 
 def test_the_noise_is_that_of_a_padded_binary_tree():

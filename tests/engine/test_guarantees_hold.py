@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from olsim_plugins.learners.halving import Halving
-from olsim_plugins.learners.weighted_majority import WeightedMajority
+from olsim_plugins.classification.learners.halving import Halving
+from olsim_plugins.experts.learners.weighted_majority import WeightedMajority
 from playing import first, play, replay, verdicts, weights_of
 
 seeds, sizes, lengths = st.integers(0, 2**32), st.integers(1, 12), st.integers(1, 60)

@@ -7,15 +7,15 @@ import numpy as np
 import pytest
 
 import olsim
-from olsim_plugins.adversaries.contrarian import Contrarian
-from olsim_plugins.adversaries.spoiler import Spoiler
-from olsim_plugins.adversaries.tree import Tree
 from olsim_plugins.classes.all_functions import AllFunctions
 from olsim_plugins.classes.intervals import Intervals
 from olsim_plugins.classes.singletons import Singletons
-from olsim_plugins.learners.consistent import Consistent
-from olsim_plugins.learners.halving import Halving
-from olsim_plugins.learners.soa import StandardOptimalAlgorithm
+from olsim_plugins.classification.adversaries.contrarian import Contrarian
+from olsim_plugins.classification.adversaries.spoiler import Spoiler
+from olsim_plugins.classification.adversaries.tree import Tree
+from olsim_plugins.classification.learners.consistent import Consistent
+from olsim_plugins.classification.learners.halving import Halving
+from olsim_plugins.classification.learners.soa import StandardOptimalAlgorithm
 from reference_values import reference
 
 LEARNERS = [Consistent, Halving, StandardOptimalAlgorithm]

@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import olsim
-from olsim_plugins.adversaries import _scaling
-from olsim_plugins.adversaries.replay_rows import ReplayRows
+from olsim_plugins.convex.adversaries import _scaling
+from olsim_plugins.convex.adversaries.replay import ReplayRows
 from olsim_plugins.domains.space import Space
 from olsim_plugins.losses.hinge import Hinge
 

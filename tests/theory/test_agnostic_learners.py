@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import olsim
 from olsim_plugins._walks import likeliest_chance
-from olsim_plugins.learners.two_expert_minimax import TwoExpertMinimax
+from olsim_plugins.experts.learners.two_expert_minimax import TwoExpertMinimax
 from reference_values import reference
 
 tables = st.integers(1, 4).flatmap(

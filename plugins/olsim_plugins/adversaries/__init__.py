@@ -1,1 +1,0 @@
-"""Built-in adversaries, one a file."""

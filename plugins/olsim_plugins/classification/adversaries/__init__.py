@@ -1,0 +1,1 @@
+"""The adversaries of the classification game, one a file."""

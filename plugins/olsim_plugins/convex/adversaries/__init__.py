@@ -1,0 +1,1 @@
+"""The adversaries of the convex game, one a file."""

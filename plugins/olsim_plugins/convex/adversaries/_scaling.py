@@ -1,0 +1,99 @@
+"""Ways to scale features that never look at a later row, and the intercept."""
+
+from typing import Any
+
+import numpy as np
+
+from olsim_plugins._replaying import frozen, is_sparse
+
+_BLOCK = 1 << 18  # numbers handled at once
+
+
+class Standard:
+    """Less the mean of the earlier rows, over their standard deviation; 0 until they differ."""
+
+    def __init__(self, width: int) -> None:
+        self.count, self.mean, self.squares = 0, np.zeros(width), np.zeros(width)
+
+    def learn(self, rows: np.ndarray) -> np.ndarray:
+        """Each row as scaled when it came."""
+        scaled, step = np.empty(rows.shape), max(1, _BLOCK // rows.shape[1])
+        for first in range(0, len(rows), step):
+            scaled[first : first + step] = self._learn_block(rows[first : first + step])
+        return scaled
+
+    def _learn_block(self, rows: np.ndarray) -> np.ndarray:
+        # Welford's recurrence as running sums, about a centre that keeps them from cancelling.
+        centre = self.mean if self.count else rows[0]
+        shifted = rows - centre
+        counts = self.count + np.arange(1.0, len(rows) + 1)[:, None]
+        means = shifted.cumsum(axis=0) / counts
+        offsets = shifted - np.vstack([np.zeros(len(centre)), means[:-1]])
+        steps = offsets * offsets * ((counts - 1) / counts)
+        squares = np.vstack([self.squares, steps]).cumsum(axis=0)
+        self.count, self.mean, self.squares = (
+            self.count + len(rows),
+            centre + means[-1],
+            squares[-1],
+        )
+        return _standard(rows, offsets, np.sqrt(squares[:-1] / np.maximum(counts - 1, 1)))
+
+    def apply(self, rows: np.ndarray) -> np.ndarray:
+        """Rows that come after all those learnt."""
+        return _standard(rows, rows - self.mean, np.sqrt(self.squares / self.count))
+
+
+class Largest:
+    """Over the largest size that the feature has had, this row included. Zeros stay zeros."""
+
+    def __init__(self, width: int) -> None:
+        self.largest = np.zeros(width)
+
+    def learn(self, rows: Any) -> Any:
+        if not is_sparse(rows):
+            so_far = np.maximum.accumulate(np.abs(rows), axis=0)
+            self.largest = so_far[-1].copy()
+            return _over(rows, so_far)
+        # One running maximum serves all columns, as a later column's keys exceed an earlier one's.
+        columns = rows.tocsc()
+        sizes, ranks = np.unique(np.abs(columns.data), return_inverse=True)
+        column = np.repeat(np.arange(rows.shape[1]), np.diff(columns.indptr))
+        so_far = sizes[np.maximum.accumulate(column * len(sizes) + ranks) - column * len(sizes)]
+        np.maximum.at(self.largest, column, so_far)
+        columns.data = _over(columns.data, so_far)
+        return columns.tocsr()
+
+    def apply(self, rows: Any) -> Any:
+        if not is_sparse(rows):
+            return _over(rows, np.maximum(np.abs(rows), self.largest))
+        scaled = rows.copy()
+        scaled.data = _over(rows.data, np.maximum(np.abs(rows.data), self.largest[rows.indices]))
+        return scaled
+
+
+def _standard(rows: np.ndarray, offsets: np.ndarray, deviations: np.ndarray) -> np.ndarray:
+    """Each row's offset from the mean over the deviation; or 0 where that is only rounding."""
+    means, moves = np.abs(rows - offsets), np.abs(offsets)
+    noise = deviations <= 1e-13 * np.maximum(means, moves)
+    # Rounding to 32 bits or to seven digits is told from a real spread by a move that dwarfs it.
+    noise |= deviations <= np.minimum(1e-6 * means, 1e-4 * moves)
+    return _over(offsets, np.where(noise, 0.0, deviations))
+
+
+def _over(values: np.ndarray, scales: np.ndarray) -> np.ndarray:
+    return np.divide(values, scales, out=np.zeros(values.shape), where=scales > 0)
+
+
+def with_intercept(rows: Any) -> Any:
+    """The rows with a last feature of 1."""
+    count, width = rows.shape
+    if not is_sparse(rows):
+        return frozen(np.column_stack([rows, np.ones(count)]))
+    ends = rows.indptr[1:]
+    kind = rows.indptr.dtype if rows.nnz + count < 2**31 else np.int64
+    parts = (
+        np.insert(rows.data, ends, 1.0),
+        np.insert(rows.indices, ends, width),
+        rows.indptr + np.arange(count + 1, dtype=kind),
+    )
+    return type(rows)(parts, shape=(count, width + 1))

@@ -1,0 +1,1 @@
+"""The learners of the convex game, one a file."""

@@ -1,0 +1,22 @@
+"""Coins whose chances change over time."""
+
+import numpy as np
+
+import olsim
+
+
+class MovingCoins(olsim.ExpertsAdversary):
+    """Expert i gets the top of the range with probability `chances[i]`, which `move` sets."""
+
+    behaviour = "oblivious"
+
+    def start(self, game: olsim.ExpertsGame) -> None:
+        self.low, self.high = game.range
+        self.chances = np.full(game.experts, 0.5)
+
+    def move(self, t: int) -> None:
+        raise NotImplementedError
+
+    def respond(self, t: int, weights: np.ndarray) -> np.ndarray:
+        self.move(t)
+        return np.where(self.rng.random(len(weights)) < self.chances, self.high, self.low)

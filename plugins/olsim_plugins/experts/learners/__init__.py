@@ -1,0 +1,1 @@
+"""The learners of the experts game, one a file."""

@@ -1,0 +1,1 @@
+"""The adversaries of the guessing game, one a file."""

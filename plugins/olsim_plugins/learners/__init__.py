@@ -1,1 +1,0 @@
-"""Built-in learners, one a file."""

@@ -1,0 +1,1 @@
+"""Learners that wrap a learner of any game."""
