@@ -8,6 +8,7 @@ import contextlib
 import ctypes
 import functools
 import gc
+import io
 import mmap
 import multiprocessing
 import os
@@ -55,6 +56,20 @@ def _unpickled(content: bytes) -> Any:
     return pickling.loads(content)
 
 
+class _Settings:
+    """What the command has set in this process, which only a forked child would inherit."""
+
+    def __init__(self) -> None:
+        self._prints_to_stderr, self._gc_threshold = sys.stdout is sys.stderr, gc.get_threshold()
+
+    def apply(self) -> None:
+        gc.set_threshold(*self._gc_threshold)
+        if self._prints_to_stderr:
+            sys.stdout = sys.stderr
+        elif isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
+
+
 class Child:
     """A process that does a job. It ignores Ctrl-C, and never outlives this one."""
 
@@ -65,9 +80,8 @@ class Child:
         # A daemon, such as a Dask worker, is allowed no children lest it leave orphans.
         multiprocessing.current_process().daemon = False
         self.loaded = False
-        inherited = sys.stdout is sys.stderr, gc.get_threshold()
         self._process = context.Process(
-            target=_serve, args=(job.load, far_end, self.shared, *inherited)
+            target=_serve, args=(job.load, far_end, self.shared, None if FORKS else _Settings())
         )
         with far_end, contextlib.nullcontext() if FORKS else _spawning(), _deferring_ctrl_c():
             self._process.start()
@@ -125,16 +139,14 @@ def _serve(
     load: Callable[[], Callable[..., None]],
     connection: Connection,
     shared: MutableSequence[int],
-    prints_to_stderr: bool,
-    gc_threshold: tuple[int, int, int],
+    settings: _Settings | None,
 ) -> None:
     """A child's first message is None, or why it cannot load its job."""
     try:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         _end_with_parent()
-        gc.set_threshold(*gc_threshold)
-        if prints_to_stderr:
-            sys.stdout = sys.stderr
+        if settings:
+            settings.apply()
         try:
             work = load()
         except Exception as error:

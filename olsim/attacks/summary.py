@@ -1,6 +1,8 @@
 """What `olsim attack` prints about each learner."""
 
+import os
 import shlex
+import subprocess
 from collections.abc import Iterator
 
 import numpy as np
@@ -88,4 +90,5 @@ def _cut(lines: list[str]) -> list[str]:
 
 
 def _replay(results: RunData, name: str) -> str:
-    return f"  Replay it: {shlex.join(['olsim', 'play', f'{results.folder}/{name}'])}"
+    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
+    return f"  Replay it: {join(['olsim', 'play', f'{results.folder}{os.sep}{name}'])}"

@@ -1,18 +1,26 @@
 """The limits of size, checked before anything is allocated."""
 
+import ctypes
 import os
+import sys
 
 from olsim.data.table import bad_file
 
 MAX_FEATURES = 100_000_000  # one weight vector this long takes 800 MB
 
 
+def physical_memory() -> int:
+    """In bytes."""
+    if sys.platform == "win32":
+        status = (ctypes.c_uint64 * 8)(64)  # A MEMORYSTATUSEX, which starts with its own size.
+        ctypes.windll.kernel32.GlobalMemoryStatusEx(status)
+        return status[1]
+    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+
+
 def byte_limit() -> int:
     """Half of the machine's memory, since the bytes and their numbers are held together."""
-    try:
-        return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 2
-    except (AttributeError, OSError, ValueError):
-        return 1 << 35
+    return physical_memory() // 2
 
 
 def check_bytes(size: int, origin: str) -> None:

@@ -2,6 +2,7 @@
 
 import inspect
 import linecache
+import os
 import sysconfig
 import traceback
 from pathlib import Path
@@ -19,7 +20,7 @@ from olsim.engine.factory import MatchFactory
 from olsim.engine.rounds import Gauges
 from olsim.errors import InputError, MatchError
 
-_CORE = str(Path(olsim.__file__).parent) + "/"
+_CORE = str(Path(olsim.__file__).parent) + os.sep
 _LIBRARIES = ("site-packages", "dist-packages", "<frozen", sysconfig.get_path("stdlib"))
 
 

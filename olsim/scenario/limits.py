@@ -1,12 +1,12 @@
 """Refuses a plan that will not fit in memory or on disk, before any of it is played."""
 
 import contextlib
-import os
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
 from olsim.core.rules import WIDEST_DECISION
+from olsim.data.limits import physical_memory
 from olsim.errors import InputError
 from olsim.scenario.match_spec import MatchSpec
 
@@ -24,9 +24,7 @@ def saved_points(matches: int) -> int:
 
 def memory() -> float:
     """The machine's, or its container's if that is less."""
-    limits = [float("inf")]
-    with contextlib.suppress(AttributeError, ValueError):
-        limits.append(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))
+    limits = [physical_memory()]
     with contextlib.suppress(OSError, ValueError):
         limits.append(int(Path("/sys/fs/cgroup/memory.max").read_text()))
     return min(limits)
