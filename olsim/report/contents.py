@@ -92,12 +92,13 @@ def _transcripts(study: Study) -> Iterator[Table]:
 
 def _tidied(sections: list[Section]) -> list[Section]:
     """Without whatever is empty, and with a number on each id that came before."""
-    seen: Counter[str] = Counter()
+    # An id names a file. Windows reserves these, and like macOS ignores the case of letters.
+    seen = Counter(["aux", "con", "nul", "prn"])
 
     def fresh(name: str) -> str:
         name = "".join(c if c.isascii() and c.isalnum() else "-" for c in name)[:80]
-        seen[name] += 1
-        return name if seen[name] == 1 else f"{name}-{seen[name]}"
+        count = seen[name.lower()] = seen[name.lower()] + 1
+        return name if count == 1 else f"{name}-{count}"
 
     tidy = []
     for section in sections:
