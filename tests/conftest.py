@@ -12,6 +12,8 @@ from olsim.cli import main
 
 # Two test workers on two cores: BLAS threads would only fight each other.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# Most tests are short runs, which would otherwise never meet the compiler.
+os.environ.setdefault("OLSIM_COMPILE", "always")
 # A shell's background job ignores Ctrl-C, and so would the commands that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

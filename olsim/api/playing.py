@@ -11,6 +11,7 @@ import numpy as np
 from olsim.api.results import Results, results_of
 from olsim.api.workflow import Workflow, connected
 from olsim.certify.devices import check_device
+from olsim.engine.compiling import choice_of
 from olsim.errors import InputError
 from olsim.registry.hooks import hookimpl
 from olsim.scenario import Document, Scenario
@@ -28,7 +29,7 @@ def play(
     resume: bool = False,
     workers: int | Literal["auto"] | None = None,
     scheduler: Any = None,
-    compiled: bool = True,
+    compiled: bool | Literal["always"] = True,
     device: str = "auto",
     observers: Iterable[Any] = (),
     **keys: Any,
@@ -37,18 +38,37 @@ def play(
 
     Bad input raises `InputError`. A match that fails gives a warning, and has the status "failed".
 
-    Args:
-        scenario: A TOML file, or a dict of the same shape.
-        out: A folder to save the run in, with its report. By default nothing is saved.
-        overwrite: Whether a run already in `out` may be replaced.
-        resume: Whether to go on with the run in `out`, if there is one.
-        workers: How many processes to play in, or "auto". By default it plays in this one.
-        scheduler: The address of a Dask scheduler to play on, or a `distributed.Client`.
-        compiled: False plays in plain Python, as `--no-compile` does.
-        device: Where torch computes certificates: "auto", "cpu" or "cuda".
-        observers: Objects with hooks marked by `olsim.hookimpl`.
-        keys: Scenario keys, which replace the file's: `rounds`, `game`, `learners`, `adversaries`
-            and so on. A player is a kind, a table as a dict, a plugin class or an instance.
+    Parameters
+    ----------
+    scenario : path or dict, optional
+        A TOML file, or a dict of the same shape.
+    out : path, optional
+        A folder to save the run in, with its report. By default nothing is saved.
+    overwrite : bool
+        Whether a run already in `out` may be replaced.
+    resume : bool
+        Whether to go on with the run in `out`, if there is one.
+    workers : int or "auto", optional
+        How many processes to play in. By default it plays in this one.
+    scheduler : str or distributed.Client, optional
+        A Dask scheduler to play on, or its address.
+    compiled : bool or "always"
+        True follows `OLSIM_COMPILE`, which by default compiles all but short runs. False plays in
+        plain Python.
+    device : "auto", "cpu" or "cuda"
+        Where torch computes certificates.
+    observers : list
+        Objects with hooks marked by `olsim.hookimpl`.
+    **keys
+        Scenario keys, which replace the file's: `rounds`, `game`, `learners`, `adversaries` and so
+        on. A player is a kind, a table as a dict, a plugin class or an instance.
+
+    Examples
+    --------
+    >>> game = {"kind": "experts", "experts": 2}
+    >>> results = olsim.play(game=game, learners=["ftl"], adversaries=["greedy"], rounds=100)
+    >>> results.matches["regret"].tolist()
+    [50.0]
     """
     if isinstance(workers, np.integer):
         workers = int(workers)
@@ -63,7 +83,9 @@ def play(
         raise InputError("'resume' needs 'out', the folder of the run.")
     apart = workers is not None or scheduler is not None
     whole = Scenario(document_from(scenario, keys), apart=apart)
-    flow = Workflow(whole, compiled=compiled, device=device, observers=with_warner(observers))
+    flow = Workflow(
+        whole, compiled=choice_of(compiled), device=device, observers=with_warner(observers)
+    )
     with (
         connected(scheduler) as client,
         nullcontext() if out is None else flow.claim(out, overwrite=overwrite, resume=resume),

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from olsim.engine.compiling import is_worth_compiling
 from olsim.engine.resuming import check_unchanged
 from olsim.engine.run import Run
 from olsim.errors import InputError, path_of
@@ -16,19 +17,26 @@ from olsim.storage.journal import Journal
 from olsim.storage.manifest import INCOMING, MANIFEST, PENDING, read_manifest
 from olsim.storage.run import RunData, batch_of, hide_paths, is_whole, read_run, save
 
+_SLOW_SECONDS = 10
+
 
 class Workflow:
-    """Making one checks everything. After a KeyboardInterrupt, `stop` saves what is done."""
+    """Making one checks everything. After a KeyboardInterrupt, `stop` saves what is done.
+
+    If `compiled` is None, the scenario's length decides, or else the run that is resumed.
+    """
 
     def __init__(
         self,
         scenario: Scenario,
         *,
-        compiled: bool = True,
+        compiled: bool | None = None,
         device: str = "auto",
         observers: Iterable[Any] = (),
         command: str = "",
     ) -> None:
+        self._is_automatic = compiled is None
+        compiled = is_worth_compiling(scenario.specs) if compiled is None else compiled
         self.run = Run(scenario, compiled=compiled, observers=observers, command=command)
         self.certifier = None
         if any(sweep_point.certify is not None for sweep_point in scenario.sweep_points):
@@ -76,6 +84,8 @@ class Workflow:
             if (place / MANIFEST).exists():
                 try:
                     saved = read_manifest(place)
+                    if self._is_automatic:
+                        self.run.info["compiled"] = bool(saved.get("compiled"))
                     check_unchanged(saved, self.run.info, place, folder.paths)
                 except InputError as error:
                     refusals.append(error)
@@ -117,6 +127,8 @@ class Workflow:
             if self._journal is not None:
                 self._journal.flush()
         results = self.run.results()
+        if self._is_automatic and not results.info["compiled"]:
+            self._offer_compiling()
         if self.certifier is not None:
             notice = self.run.events.notice
             results.info["certificates"] = self.certifier.run(results, self.folder, notice)
@@ -124,6 +136,14 @@ class Workflow:
             _save(results, self.folder)
         self._whole = results
         return results
+
+    def _offer_compiling(self) -> None:
+        seconds = sum(result.record["play_seconds"] or 0 for result in self.run.finished.values())
+        if seconds > _SLOW_SECONDS:
+            self.run.events.remark(
+                f"This run has few rounds, so it was not compiled, but they took {seconds:.0f} s. "
+                'Try --compile, or compiled="always".'
+            )
 
     def _tidy(self, results: RunData) -> None:
         """What is left to do once a run is saved whole. It can be done again."""

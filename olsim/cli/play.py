@@ -25,7 +25,7 @@ from olsim.cli import shared
 @shared.set_option
 @shared.json_option
 @shared.device_option
-@click.option("--no-compile", is_flag=True, help="Play in plain Python, as for a debugger.")
+@shared.compile_option
 @click.option("--transcript", is_flag=True, help="Print each match round by round as well.")
 def play(
     scenario: Path,
@@ -37,7 +37,7 @@ def play(
     assignments: tuple[str, ...],
     as_json: bool,
     device: str,
-    no_compile: bool,
+    compiled: bool | None,
     transcript: bool,
 ) -> None:
     """Play a scenario, save the run with its report, and print a summary."""
@@ -46,14 +46,15 @@ def play(
     from olsim.scenario import Document, Scenario
 
     progress = Progress()
-    command = shared.command_for("play", scenario, assignments, *["--no-compile"] * no_compile)
+    command = shared.command_for("play", scenario, assignments, *shared.compile_flags(compiled))
+    compiled = shared.compile_choice(compiled)
     # A debugger needs the matches in its own process.
-    processes = workers or (None if no_compile else "auto")
+    processes = workers or (None if compiled is False else "auto")
     with shared.plugins_may_print(as_json):
         document = Document.read(scenario).override(assignments)
         whole = Scenario(document, apart=processes is not None or scheduler is not None)
         flow = Workflow(
-            whole, compiled=not no_compile, device=device, observers=[progress], command=command
+            whole, compiled=compiled, device=device, observers=[progress], command=command
         )
         with (
             connected(scheduler) as client,

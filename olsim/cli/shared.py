@@ -70,6 +70,12 @@ device_option = click.option(
     default="auto",
     help="Where torch computes certificates.",
 )
+compile_option = click.option(
+    "--compile/--no-compile",
+    "compiled",
+    default=None,
+    help="Compile even a short run, or play in plain Python, as for a debugger.",
+)
 overwrite_option = click.option("--overwrite", is_flag=True, help="Replace a run that is in --out.")
 
 
@@ -100,6 +106,17 @@ def command_for(name: str, path: Path, assignments: tuple[str, ...], *flags: str
     """The command that reproduces a run."""
     changes = [word for assignment in assignments for word in ("--set", assignment)]
     return shlex.join(["olsim", name, path.as_posix(), *changes, *flags])
+
+
+def compile_choice(flag: bool | None) -> bool | None:
+    """What the flag asks for, or else OLSIM_COMPILE. None leaves it to the run's length."""
+    from olsim.engine.compiling import choice_of
+
+    return choice_of(True) if flag is None else flag
+
+
+def compile_flags(flag: bool | None) -> list[str]:
+    return [] if flag is None else ["--compile" if flag else "--no-compile"]
 
 
 def claim_folder(out: Path | None, stem: str, overwrite: bool, document: "Document") -> "RunFolder":

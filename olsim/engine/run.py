@@ -28,7 +28,7 @@ class Run:
         observers: Iterable[Any] = (),
         command: str = "",
     ) -> None:
-        self.scenario, self.compiled = scenario, compiled
+        self.scenario = scenario
         self.checks_data = specs is None  # An attack's own sequences are no user's data.
         self.specs = scenario.specs if specs is None else specs
         self.events = Events(scenario.catalogue.manager(observers).hook)
@@ -54,7 +54,7 @@ class Run:
         wanted = frozenset(filter(self.events.wanted, _MATCH_EVENTS))
         elsewhere = workers is not None or scheduler is not None
         options = RunOptions(
-            self.compiled, wanted, checkpoints=elsewhere or self._journal is not None
+            self.info["compiled"], wanted, checkpoints=elsewhere or self._journal is not None
         )
         plan = self._plan = Plan(self.specs, options)
         numbers = [number for number in range(1, self.size + 1) if number not in self.finished]
