@@ -1,0 +1,59 @@
+"""The JSON of a match, as a run saves it and `--json` prints it."""
+
+from collections.abc import Mapping, Sequence
+from typing import Literal, NotRequired, TypeAlias, TypedDict
+
+Json: TypeAlias = "bool | int | float | str | Sequence[Json] | Mapping[str, Json] | None"
+Side = Literal["guarantees", "lower_bounds"]
+SIDES: tuple[Side, ...] = ("guarantees", "lower_bounds")
+
+
+class ClaimRecord(TypedDict):
+    """The verdict on one guarantee in one match. One that does not apply has no `value`."""
+
+    id: str
+    value: float | None
+    bound: float | None
+    verdict: str
+    vacuous: bool | None
+    reason: str | None
+    quantity: str | None
+    every_round: bool
+    in_expectation: bool
+    gap: float | None
+    trivial_low: float | None
+    trivial_high: float | None
+    mean: float | None
+    standard_error: float | None
+    p_value: float | None
+
+
+class MatchRecord(TypedDict):
+    """One match. `match` and `pairing` count from 1, and `exact` comes from an attack."""
+
+    match: int
+    pairing: int
+    learner: str
+    adversary: str
+    repeat: int
+    sweep: dict[str, Json]
+    status: str
+    error: str | None
+    rounds: int
+    mode: str
+    loss: float | None
+    mistakes: int | None
+    updates: int | None
+    comparator: str | None
+    comparator_loss: float | None
+    comparator_gap: float | None
+    comparator_note: str | None
+    comparator_point: list[float] | None
+    regret: float | None
+    curve_comparator: str | None
+    measures: dict[str, float | None]
+    details: dict[str, Json]
+    play_seconds: float
+    guarantees: list[ClaimRecord]
+    lower_bounds: list[ClaimRecord]
+    exact: NotRequired[bool]
