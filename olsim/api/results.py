@@ -123,7 +123,7 @@ class Results(RunData):
 
 def results_of(run: RunData) -> Results:
     """A run's data with its frames."""
-    return Results(run.info, batch_of(run), run.folder)
+    return Results(run.info, batch_of(run), run.folder, run._games)
 
 
 def load(folder: str | os.PathLike[str]) -> Results:

@@ -292,7 +292,7 @@ class SavedMatch(abc.ABC):
     @property
     @abc.abstractmethod
     def repeats(self) -> Sequence["SavedMatch"]:
-        """This match and its other finished repeats, in order."""
+        """All the finished repeats, in order, with this one among them."""
 
     @abc.abstractmethod
     def values(self, name: str) -> np.ndarray | None:

@@ -1,8 +1,9 @@
 """The data of a run, and its way to a folder and back."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -12,12 +13,23 @@ from olsim.storage.batch import SIDES, TABLES, Batch
 from olsim.storage.folder import RunFolder
 from olsim.storage.manifest import FORMAT, read_listed, read_manifest
 
+if TYPE_CHECKING:
+    from olsim.core.rules import Rules
+
 
 class RunData:
     """The data of a run: its `run.json` as `info`, its tables, and its `folder` if it is saved."""
 
-    def __init__(self, info: dict[str, Any], batch: Batch, folder: Path | None = None) -> None:
+    def __init__(
+        self,
+        info: dict[str, Any],
+        batch: Batch,
+        folder: Path | None = None,
+        games: "Iterable[type[Rules]]" = (),
+    ) -> None:
         self.info, self.folder, self._batch = info, folder, batch
+        # Those that may not be installed. Only their names are saved.
+        self._games = tuple(games)
 
     @property
     def data(self) -> list[dict[str, Any]]:
@@ -85,7 +97,7 @@ def save(results: RunData, folder: RunFolder) -> None:
     results.folder = folder.path
 
 
-def read_run(folder: str | os.PathLike[str]) -> RunData:
+def read_run(folder: str | os.PathLike[str], games: "Iterable[type[Rules]]" = ()) -> RunData:
     """Open a saved run."""
     path = path_of(folder, "folder")
     path = path.parent if path.name in ("run.json", "report.html") else path
@@ -99,4 +111,4 @@ def read_run(folder: str | os.PathLike[str]) -> RunData:
         name: pq.ParquetFile(pa.BufferReader(read_listed(path, info, f"{name}.parquet"))).read()
         for name in TABLES
     }
-    return RunData(info, Batch.from_tables(tables), path)
+    return RunData(info, Batch.from_tables(tables), path, games)
