@@ -1,0 +1,82 @@
+"""The adversary's moves in the classification game."""
+
+from collections.abc import Mapping
+from typing import ClassVar
+
+import numpy as np
+
+from olsim.core.moves import LabelledPoints
+from olsim.core.scripted import AS_SCRIPTED, ScriptedAdversary
+from olsim.games.classification.roles import (
+    ClassificationAdversary,
+    ClassificationGame,
+    ClassificationLearner,
+)
+from olsim.games.classification.rounds import probability
+
+
+class ScriptedLabels(ScriptedAdversary, ClassificationAdversary):
+    """Greedy play contradicts the prediction."""
+
+    has_greedy_moves = True
+
+    def start(self, game: ClassificationGame) -> None:
+        self.greedy = False
+
+    def show(self, t: int) -> int:
+        self.greedy = self.greedy_style(t) != AS_SCRIPTED
+        return int(self.move(t)[0])
+
+    def respond(self, t: int, p: float) -> int:
+        row = self.move(t)
+        if self.greedy:
+            row[1] = 0.0 if p >= 0.5 else 1.0
+        return int(row[1])
+
+
+class ScriptedRealisable(ScriptedLabels):
+    """Corrects any label that no surviving hypothesis gives."""
+
+    def start(self, game: ClassificationGame) -> None:
+        self.greedy, self.survivors = False, game.version_space()
+
+    def show(self, t: int) -> int:
+        self.greedy, row = self.greedy_style(t) != AS_SCRIPTED, self.move(t)
+        agreed = self.greedy and not self.survivors.splits(int(row[0]))
+        if agreed and self.survivors.splitting_point() >= 0:
+            row[0] = self.survivors.splitting_point()
+        return int(row[0])
+
+    def respond(self, t: int, p: float) -> int:
+        row = self.move(t)
+        x, y = int(row[0]), int(row[1])
+        if self.greedy:
+            y = 0 if p >= 0.5 else 1
+        if self.survivors.count(x, y) == 0:
+            y = 1 - y
+        self.survivors.restrict(x, y)
+        row[1] = y
+        return y
+
+
+class Labels(LabelledPoints[ClassificationLearner]):
+    """A point and its label, 0 or 1."""
+
+    transcript_columns: ClassVar = {*LabelledPoints.transcript_columns, "littlestone", "survivors"}
+
+    def __init__(self, table: np.ndarray, *, realisable: bool) -> None:
+        super().__init__(ScriptedRealisable if realisable else ScriptedLabels, table, 2, realisable)
+
+    def play(self, learner: ClassificationLearner, x: int, y: int) -> tuple[float, bool]:
+        p = learner.predict(x)
+        learner.update(x, y)
+        if type(p) in (float, int) and (p == 0 or p == 1):  # The usual case needs no check.
+            return abs(p - y), False
+        p = probability(p)
+        return abs(p - y), 0.0 < p < 1.0
+
+    def played(self, decisions: Mapping[str, np.ndarray]) -> np.ndarray:
+        return np.column_stack([decisions["point"], decisions["outcome"]]).astype(float)
+
+    def replay(self, rows: np.ndarray) -> dict[str, object]:
+        return {"kind": "replay", "file": (rows[:, :1], rows[:, 1])}

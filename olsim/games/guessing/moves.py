@@ -1,0 +1,45 @@
+"""The adversary's moves in the guessing game."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from olsim.core.moves import Moves
+from olsim.core.scripted import ScriptedAdversary
+from olsim.games.guessing.roles import GuessingAdversary, GuessingGame
+
+
+class ScriptedSecrets(ScriptedAdversary, GuessingAdversary):
+    """Replies as if the row's word were the secret, or the next one that no reply has ruled out."""
+
+    def start(self, game: GuessingGame) -> None:
+        self.survivors = game.candidates()
+
+    def respond(self, t: int, guess: np.ndarray) -> int:
+        row, survivors, rank = self.move(t), self.survivors, 0
+        while rank < survivors.size - 1 and survivors.word(rank) < row[0]:
+            rank += 1
+        row[0], reply = survivors.word(rank), survivors.replies(guess)[rank]
+        survivors.restrict(guess, reply)
+        if reply == survivors.solved:  # The game asks for no more moves.
+            for later in range(t, len(self.script)):
+                self.script[later, 0] = row[0]
+        return reply
+
+
+class Secrets(Moves):
+    """A word, by its place in the list. That of the last round fits every reply."""
+
+    def __init__(self, words: Sequence[str]) -> None:
+        super().__init__(ScriptedSecrets, {"secret": range(len(words))})
+        self.words, self.description = words, "any word of the list"
+
+    def played(self, decisions: Mapping[str, np.ndarray]) -> np.ndarray:
+        guesses = decisions["guess"]
+        return np.full((len(guesses), 1), float(self.words.index(guesses[-1])))
+
+    def replay(self, rows: np.ndarray) -> dict[str, object]:
+        return {"kind": "secret", "word": self.words[int(rows[-1, 0])]}
+
+    def most_rollouts(self, rounds: int) -> int:
+        return 10**6 // len(self.words)
