@@ -13,10 +13,8 @@ def width_of(key: str, given: int | None, limits: MoveLimits) -> int:
     if width is None:
         raise InputError(f"An attack needs the game's '{key}'. Put, say, {key} = 2.", key="game")
     if width > MOST_NUMBERS:
-        message = (
-            f"A move has {width:,} numbers here, but an attack takes at most {MOST_NUMBERS:,}."
-        )
-        raise InputError(f"{message} Lower '{key}'.", key="game")
+        message = f"'{key}' is {width:,}, but an attack searches at most {MOST_NUMBERS:,} numbers."
+        raise InputError(f"{message} Make the game smaller.", key="game")
     return width
 
 

@@ -1,5 +1,7 @@
 """The base of a game's own adversary that plays a file of moves."""
 
+import numpy as np
+
 from olsim.core.game import Game
 from olsim.core.parameters import DataSource
 from olsim.core.players import Supply
@@ -37,10 +39,9 @@ class ReplayAdversary(ScriptedAdversary):
 
         if self.file is not None:
             dataset = read_data(self.file, targets="none", order="file", totals=False)
-            rows = (
-                dataset.features.toarray() if hasattr(dataset.features, "nnz") else dataset.features
-            )
-            self.load(rows.copy(), Supply(rounds=len(rows), width=rows.shape[1], dataset=dataset))
+            table = dataset.features
+            rows = table.copy() if isinstance(table, np.ndarray) else table.toarray()
+            self.load(rows, Supply(rounds=len(rows), width=rows.shape[1], dataset=dataset))
         elif not hasattr(self, "script"):
             raise InputError(f"'{kind_of(self)}' needs the parameter 'file'.")
         return self.promise
