@@ -18,6 +18,8 @@ from .core.game import Game as Game
 from .core.game import Match as Match
 from .core.guarantee import Guarantee as Guarantee
 from .core.losses import Loss as Loss
+from .core.moves import MoveLimits as MoveLimits
+from .core.moves import Moves as Moves
 from .core.parameters import DataSource as DataSource
 from .core.players import Adversary as Adversary
 from .core.players import Learner as Learner
@@ -55,5 +57,6 @@ from .games.guessing.roles import GuessingAdversary as GuessingAdversary
 from .games.guessing.roles import GuessingGame as GuessingGame
 from .games.guessing.roles import GuessingLearner as GuessingLearner
 from .games.guessing.roles import GuessingMatch as GuessingMatch
+from .games.shared.replay import ReplayAdversary as ReplayAdversary
 from .littlestone.version_space import VersionSpace as VersionSpace
 from .registry.hooks import hookimpl as hookimpl

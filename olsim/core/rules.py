@@ -18,6 +18,8 @@ from olsim.core.plugin import Plugin, kind_of, settings_of
 from olsim.errors import InputError
 
 if TYPE_CHECKING:
+    from olsim.core.classes import HypothesisClass
+    from olsim.core.moves import MoveLimits, Moves
     from olsim.data.account import Account
 
 LearnerT = TypeVar("LearnerT", bound=Learner)
@@ -121,6 +123,14 @@ class Rules(Plugin, Generic[GameT, LearnerT, AdversaryT, DecisionT]):
     def specialise(self, supply: Supply) -> "Rules":
         """Return a new object to play one match, whose class may suit the adversary's moves."""
         return copy_of(self)
+
+    def moves(self, limits: "MoveLimits") -> "Moves | None":
+        """Return the moves that the adversary may make, which `olsim attack` needs."""
+        return None
+
+    def hypothesis_class(self) -> "HypothesisClass | None":
+        """Return the class that it is played on, which `olsim dimension` needs."""
+        return None
 
     # A match
 

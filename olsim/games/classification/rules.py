@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 
 from olsim.core.classes import HypothesisClass, InfiniteClass, checked_table
+from olsim.core.moves import MoveLimits, Moves
 from olsim.core.players import Supply
 from olsim.core.plugin import kind_of
 from olsim.core.rules import Rules
@@ -57,6 +58,20 @@ class ClassificationRules(Rules):
             return named | {"hypotheses": None, "points": None}
         tree = {"shattered_tree": self._tree} if self._tree else {}
         return {**named, "hypotheses": game.hypotheses, "points": game.points, **tree}
+
+    def moves(self, limits: MoveLimits) -> Moves:
+        from olsim.games.classification.moves import Labels
+
+        if isinstance(self.class_, InfiniteClass):
+            raise InputError(
+                "An infinite class has no game tree to search. Its worst case is a mistake in "
+                "every round: see it with `olsim play` and the adversary 'bisection'.",
+                key=("game", "class"),
+            )
+        return Labels(self._signed_table, realisable=limits.realisable is not False)
+
+    def hypothesis_class(self) -> HypothesisClass:
+        return self.class_
 
     def specialise(self, supply: Supply) -> Rules:
         sought = self._comparison.kind != "none"

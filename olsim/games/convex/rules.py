@@ -8,6 +8,7 @@ import pydantic
 
 from olsim.core.domains import Domain
 from olsim.core.losses import Loss
+from olsim.core.moves import MoveLimits, Moves
 from olsim.core.players import Supply
 from olsim.core.plugin import kind_of
 from olsim.core.rules import Rules
@@ -114,6 +115,11 @@ class ConvexRules(Rules):
 
     def decision_width(self, game: ConvexGame) -> int:
         return game.dimension
+
+    def moves(self, limits: MoveLimits) -> Moves:
+        from olsim.games.convex.moves import convex_moves
+
+        return convex_moves(self.loss, self.dimension, limits)
 
     def specialise(self, supply: Supply) -> Rules:
         comparison = self._comparison

@@ -5,6 +5,7 @@ from typing import Annotated, ClassVar
 import numpy as np
 import pydantic
 
+from olsim.core.moves import MoveLimits, Moves
 from olsim.core.players import Supply
 from olsim.core.rules import Rules
 from olsim.errors import InputError
@@ -43,6 +44,11 @@ class ExpertsRules(Rules):
 
     def decision_width(self, game: ExpertsGame) -> int:
         return game.experts
+
+    def moves(self, limits: MoveLimits) -> Moves:
+        from olsim.games.experts.moves import experts_moves
+
+        return experts_moves(self.experts, self.range, limits)
 
     def specialise(self, supply: Supply) -> Rules:
         return (SleepingExperts if supply.sleeping else ExpertsRounds)(self._comparison)

@@ -8,6 +8,7 @@ from typing import Annotated, ClassVar
 
 import pydantic
 
+from olsim.core.moves import MoveLimits, Moves
 from olsim.core.parameters import DataSource
 from olsim.core.players import Supply
 from olsim.core.rules import Rules
@@ -64,6 +65,11 @@ class GuessingRules(Rules):
     def describe(self, game: GuessingGame) -> dict[str, object]:
         digest = hashlib.sha256("\n".join(game.words).encode()).hexdigest()
         return {"words": len(game.words), "length": game.length, "sha256": digest}
+
+    def moves(self, limits: MoveLimits) -> Moves:
+        from olsim.games.guessing.moves import Secrets
+
+        return Secrets(self._outline.words)
 
     def specialise(self, supply: Supply) -> Rules:
         return GuessingRounds()
