@@ -9,6 +9,12 @@ from .authoring.conformance import check as check
 from .certify.neural import certify_network as certify_network
 from .certify.saved import load_predictor as load_predictor
 from .core.adapter import Adapter as Adapter
+from .core.charts import Axis as Axis
+from .core.charts import Chart as Chart
+from .core.charts import HeatMap as HeatMap
+from .core.charts import SavedMatch as SavedMatch
+from .core.charts import Series as Series
+from .core.charts import Wording as Wording
 from .core.classes import HypothesisClass as HypothesisClass
 from .core.classes import InfiniteClass as InfiniteClass
 from .core.comparator import Comparator as Comparator

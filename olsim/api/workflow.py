@@ -101,7 +101,7 @@ class Workflow:
         self.folder, self._journal = folder, Journal(folder)
         if saved is not None:
             if saved["status"] == "complete":
-                self._whole = read_run(folder.path)
+                self._whole = read_run(folder.path, self.run.games)
                 return
             folder.written, self.run.info["command"] = saved["files"], saved["command"]
             self.run.events.notices += [

@@ -2,19 +2,21 @@
 
 import dataclasses
 import functools
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar, cast
 
 import numpy as np
 
 from olsim.core.boundary import verdict
+from olsim.core.charts import Chart, SavedMatch, Wording
 from olsim.core.comparator import Comparator, LossRange
 from olsim.core.copies import copy_of
 from olsim.core.game import Game, Match
 from olsim.core.parameters import parameters_of
 from olsim.core.players import Adversary, GameT, Learner, Supply
 from olsim.core.plugin import Plugin, kind_of, settings_of
+from olsim.core.records import Json, MatchRecord
 from olsim.errors import InputError
 
 if TYPE_CHECKING:
@@ -188,6 +190,18 @@ class Rules(Plugin, Generic[GameT, LearnerT, AdversaryT, DecisionT]):
     ) -> Iterable[str]:
         """Return warnings about a match on a user's data, given the fields of its JSON."""
         return ()
+
+    # In a report. These see only what the run saved, so they are class methods.
+
+    @classmethod
+    def charts(cls, matches: Sequence[SavedMatch]) -> Iterable[Chart]:
+        """Yield its own charts, given each learner's first repeat against one adversary."""
+        return ()
+
+    @classmethod
+    def wording(cls, game: Mapping[str, Json], results: Sequence[MatchRecord]) -> Wording:
+        """Return how to speak of it, given what `describe` returned and one learner's repeats."""
+        return Wording()
 
 
 @functools.cache

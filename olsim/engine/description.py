@@ -1,6 +1,7 @@
 """What `run.json` says about a run, apart from its results."""
 
 import importlib.metadata
+import inspect
 import platform
 import sys
 from typing import TYPE_CHECKING, Any
@@ -8,12 +9,15 @@ from typing import TYPE_CHECKING, Any
 from olsim.compiler.analysis.sources import digest_of_class
 from olsim.core.adapter import unadapted
 from olsim.core.copies import plugins_within
+from olsim.core.rules import Rules
 from olsim.scenario.builder import described
 from olsim.storage.manifest import FORMAT
 
 if TYPE_CHECKING:
     from olsim.core.plugin import Plugin
     from olsim.scenario import MatchSpec, PlayerSpec, Scenario
+
+_NO_CHARTS = vars(Rules)["charts"]
 
 
 def describe_run(
@@ -76,6 +80,10 @@ def _described_spec(number: int, spec: "MatchSpec") -> dict[str, Any]:
         "game": {
             "kind": sweep_point.rules.kind,
             **described(dict(sweep_point.rules.describe(spec.game))),
+        },
+        "rules": {
+            "name": type(sweep_point.rules).__name__,
+            "has_charts": inspect.getattr_static(sweep_point.rules, "charts") is not _NO_CHARTS,
         },
         "columns": list(dataset.names)
         if dataset is not None and len(dataset.names) <= 1000

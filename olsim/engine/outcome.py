@@ -110,7 +110,7 @@ def _with_parts(facts: Match, ends: Sequence[Sums]) -> Match:
 
 def decisions_of(loop: RoundLoop) -> dict[str, np.ndarray]:
     """The recorded moves, with each one's round, and its row and date in a replayed file."""
-    if not (traces := loop.traces()):
+    if not loop.keeps_decisions:
         return {}
     columns = {"round": loop.recorded_rounds}
     dataset, played = loop.rules.context.supply.dataset, loop.adversary.rows_played()
@@ -118,4 +118,4 @@ def decisions_of(loop: RoundLoop) -> dict[str, np.ndarray]:
         rows = np.arange(dataset.features.shape[0])[played][loop.recorded_rounds - 1]
         columns["row"] = dataset.rows[rows] + 1
         columns |= {} if dataset.dates is None else {"date": dataset.dates[rows]}
-    return columns | loop.rules.decisions(traces)
+    return columns | loop.rules.decisions(loop.traces())

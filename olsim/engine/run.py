@@ -34,6 +34,7 @@ class Run:
         self.events = Events(scenario.catalogue.manager(observers).hook)
         self.size = sum(spec.sweep_point.repeats for spec in self.specs)
         self.info = describe_run(scenario, self.specs, command=command, compiled=compiled)
+        self.games = {type(spec.sweep_point.rules) for spec in self.specs}
         self.finished: dict[int, MatchResult] = {}
         self._journal: Journal | None = None
         self._checkpoints: dict[int, bytes] = {}
@@ -136,4 +137,5 @@ class Run:
         batch = Batch.of([self.finished[number] for number in sorted(self.finished)])
         judge_means(batch.records)
         status = "complete" if len(batch.records) == self.size else "interrupted"
-        return RunData(self.info | {"status": status, "warnings": self.events.notices}, batch)
+        info = self.info | {"status": status, "warnings": self.events.notices}
+        return RunData(info, batch, games=self.games)

@@ -1,14 +1,17 @@
 """The settings of the classification game."""
 
 import functools
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
+from olsim.core.charts import Chart, SavedMatch, Wording
 from olsim.core.classes import HypothesisClass, InfiniteClass, checked_table
 from olsim.core.moves import MoveLimits, Moves
 from olsim.core.players import Supply
 from olsim.core.plugin import kind_of
+from olsim.core.records import Json, MatchRecord
 from olsim.core.rules import Rules
 from olsim.errors import InputError
 from olsim.games.classification.infinite import InfiniteRounds, check_rounds
@@ -78,6 +81,18 @@ class ClassificationRules(Rules):
         if isinstance(self.class_, InfiniteClass):
             return InfiniteRounds(self.class_, sought)
         return FiniteRounds(self._columns, sought)
+
+    @classmethod
+    def charts(cls, matches: Sequence[SavedMatch]) -> Iterable[Chart]:
+        from olsim.games.classification.charts import charts
+
+        return charts(matches)
+
+    @classmethod
+    def wording(cls, game: Mapping[str, Json], results: Sequence[MatchRecord]) -> Wording:
+        from olsim.games.classification.charts import wording
+
+        return wording(game, results)
 
     @functools.cached_property
     def _table(self) -> np.ndarray:

@@ -1,16 +1,18 @@
 """The settings of the convex game."""
 
 import copy
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Annotated, ClassVar
 
 import pydantic
 
+from olsim.core.charts import Chart, SavedMatch, Wording
 from olsim.core.domains import Domain
 from olsim.core.losses import Loss
 from olsim.core.moves import MoveLimits, Moves
 from olsim.core.players import Supply
 from olsim.core.plugin import kind_of
+from olsim.core.records import Json, MatchRecord
 from olsim.core.rules import Rules
 from olsim.errors import InputError
 from olsim.games.convex.mixing import FEWEST_ROUNDS, frozen_weights, missed_quantile
@@ -128,6 +130,18 @@ class ConvexRules(Rules):
         if self.loss.targets == "none":
             return (SleepingLast if supply.sleeping else VectorLast)(comparison, self._solved)
         return (SleepingFirst if supply.sleeping else FeaturesFirst)(comparison, self._solved)
+
+    @classmethod
+    def charts(cls, matches: Sequence[SavedMatch]) -> Iterable[Chart]:
+        from olsim.games.convex.charts import charts
+
+        return charts(matches)
+
+    @classmethod
+    def wording(cls, game: Mapping[str, Json], results: Sequence[MatchRecord]) -> Wording:
+        from olsim.games.convex.charts import wording
+
+        return wording(game, results)
 
     def warnings(
         self, game: ConvexGame, learner: ConvexLearner, result: Mapping[str, object]

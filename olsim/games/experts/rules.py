@@ -1,12 +1,15 @@
 """The settings of the experts game."""
 
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, ClassVar
 
 import numpy as np
 import pydantic
 
+from olsim.core.charts import Chart, SavedMatch, Wording
 from olsim.core.moves import MoveLimits, Moves
 from olsim.core.players import Supply
+from olsim.core.records import Json, MatchRecord
 from olsim.core.rules import Rules
 from olsim.errors import InputError
 from olsim.games.experts.roles import ExpertsAdversary, ExpertsGame, ExpertsLearner
@@ -49,6 +52,18 @@ class ExpertsRules(Rules):
         from olsim.games.experts.moves import experts_moves
 
         return experts_moves(self.experts, self.range, limits)
+
+    @classmethod
+    def charts(cls, matches: Sequence[SavedMatch]) -> Iterable[Chart]:
+        from olsim.games.experts.charts import charts
+
+        return charts(matches)
+
+    @classmethod
+    def wording(cls, game: Mapping[str, Json], results: Sequence[MatchRecord]) -> Wording:
+        from olsim.games.experts.charts import wording
+
+        return wording(game)
 
     def specialise(self, supply: Supply) -> Rules:
         return (SleepingExperts if supply.sleeping else ExpertsRounds)(self._comparison)

@@ -4,13 +4,16 @@ import dataclasses
 import functools
 import hashlib
 import os
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, ClassVar
 
 import pydantic
 
+from olsim.core.charts import Chart, SavedMatch, Wording
 from olsim.core.moves import MoveLimits, Moves
 from olsim.core.parameters import DataSource
 from olsim.core.players import Supply
+from olsim.core.records import Json, MatchRecord
 from olsim.core.rules import Rules
 from olsim.data.account import Account
 from olsim.games.guessing.candidates import spelt
@@ -70,6 +73,18 @@ class GuessingRules(Rules):
         from olsim.games.guessing.moves import Secrets
 
         return Secrets(self._outline.words)
+
+    @classmethod
+    def charts(cls, matches: Sequence[SavedMatch]) -> Iterable[Chart]:
+        from olsim.games.guessing.charts import charts
+
+        return charts(matches)
+
+    @classmethod
+    def wording(cls, game: Mapping[str, Json], results: Sequence[MatchRecord]) -> Wording:
+        from olsim.games.guessing.charts import wording
+
+        return wording(game)
 
     def specialise(self, supply: Supply) -> Rules:
         return GuessingRounds()
