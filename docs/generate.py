@@ -4,7 +4,10 @@ import builtins
 import dataclasses
 import functools
 import inspect
+import itertools
 import math
+import re
+import types
 from pathlib import Path
 
 import click
@@ -20,6 +23,7 @@ from olsim.registry import hooks, listing
 from olsim.registry.catalogue import Catalogue
 
 NOTE = "<!-- Written by docs/generate.py. -->"
+_METHODS = types.FunctionType | types.MethodType | property | functools.cached_property
 
 
 def built_ins():
@@ -116,22 +120,63 @@ _DESCRIBED = {
 }
 
 
+def _rendered(docstring):
+    """A docstring in NumPy's form, as Markdown."""
+    prose, *sections = re.split(r"^(\w+)\n-+\n", docstring, flags=re.MULTILINE)
+    lines = [_escaped(prose.strip()), ""]
+    for heading, text in zip(sections[::2], sections[1::2], strict=True):
+        if heading == "Examples":
+            lines += ["```pycon", text.strip(), "```", ""]
+            continue
+        lines += [f"| {heading} | Type | Meaning |", "|---|---|---|"]
+        for head, meaning in re.findall(r"^(\S.*)\n?((?: .*\n?)*)", text, re.MULTILINE):
+            name, _, kind = head.partition(" : ")
+            cells = [" ".join(cell.split()).replace("|", r"\|") for cell in (kind, meaning)]
+            lines.append(f"| `{name}` | {cells[0]} | {_escaped(cells[1])} |")
+        lines.append("")
+    return lines
+
+
+def _entry(call, thing):
+    name = call.partition("(")[0]
+    lines = [f"### {name}", ""]
+    if name in _DESCRIBED:
+        return [*lines, _DESCRIBED[name], ""]
+    if inspect.isfunction(thing):
+        return [*lines, f"`olsim.{call}`", "", *_rendered(inspect.getdoc(thing))]
+    public = [f"[{b.__name__}](#{b.__name__.lower()})" for b in thing.__mro__[1:] if _is_public(b)]
+    lines += [f"A subclass of {public[0]}.", ""] if public else []
+    lines += _rendered(inspect.getdoc(thing))
+    bases = itertools.takewhile(lambda base: base is thing or not _is_public(base), thing.__mro__)
+    own = {key for base in bases for key in vars(base)}
+    rows = [
+        f"| `{member}` | {_summary(value)} |"
+        for member in members_of(thing)
+        if (key := member.partition("(")[0]) in own
+        and isinstance(value := getattr(thing, key, None), _METHODS)
+    ]
+    return [*lines, "| Member | Meaning |", "|---|---|", *rows, ""] if rows else lines
+
+
+def _is_public(cls):
+    return cls.__name__ in olsim.__all__ and getattr(olsim, cls.__name__) is cls
+
+
 def reference():
     lines = [NOTE, "", "# Reference", ""]
     lines += [
-        "This is all that is public. Every module under `olsim` but `olsim.bounds` is private."
-    ]
-    lines += [
-        "Scenario keys and JSON fields are in [Scenarios](scenarios.md).",
+        "These names are public, with `olsim.bounds`, `olsim.comparators.best_point` and the",
+        "built-in plugins that the manual imports. Scenario keys and JSON fields are in",
+        "[Scenarios](scenarios.md). The examples assume `import numpy as np` and `import olsim`.",
         "",
         "## Python",
         "",
+        " · ".join(f"[{name}](#{name.lower()})" for name in sorted(olsim.__all__, key=str.lower)),
+        "",
     ]
-    lines += ["| `olsim.` | What it is | Members |", "|---|---|---|"]
-    for name, thing, members in python_api():
-        listed = ", ".join(f"`{member}`" for member in members)
-        lines.append(f"| `{name}` | {_DESCRIBED.get(name) or _summary(thing)} | {listed} |")
-    lines += ["", "## Hooks", "", "| Hook | When |", "|---|---|"]
+    for call, thing, _ in python_api():
+        lines += _entry(call, thing)
+    lines += ["## Hooks", "", "| Hook | When |", "|---|---|"]
     lines += [f"| `{call}` | {_summary(hook)} |" for call, hook in hook_calls().items()]
     lines += ["", "## Commands", ""]
     for name, command in sorted(commands.commands.items()):

@@ -18,7 +18,18 @@ BEFOREHAND = (
 class InputError(ValueError):
     """Bad input: a scenario, a parameter or a data file. The message names the way out.
 
-    `key` names the parameter at fault, so that a scenario can point at its line.
+    Parameters
+    ----------
+    message : str
+        What is wrong, and what to do.
+    key : str, optional
+        The parameter at fault, so that a scenario can point at its line.
+
+    Examples
+    --------
+    >>> def start(self, game):
+    ...     if game.experts != 2:
+    ...         raise olsim.InputError("This learner needs 2 experts.")
     """
 
     def __init__(self, message: str, *, key: str | Key = ()) -> None:
@@ -44,7 +55,14 @@ class UnknownKey(InputError):
 
 
 class MatchError(Exception):
-    """A match cannot go on. The engine adds the plugin's name and the round."""
+    """The error that stops a match. The engine adds the plugin's name and the round.
+
+    Examples
+    --------
+    >>> def update(self, x, y, feedback):
+    ...     if x.min() < 0:
+    ...         raise olsim.MatchError("a feature is negative")
+    """
 
 
 def respelt(word: str, choices: Iterable[str]) -> str:

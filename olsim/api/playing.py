@@ -68,7 +68,7 @@ def play(
     >>> game = {"kind": "experts", "experts": 2}
     >>> results = olsim.play(game=game, learners=["ftl"], adversaries=["greedy"], rounds=100)
     >>> results.matches["regret"].tolist()
-    [50.0]
+    [25.0]
     """
     if isinstance(workers, np.integer):
         workers = int(workers)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from fractions import Fraction
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal, Protocol, Self
 
 import numpy as np
 import pydantic
@@ -15,11 +15,23 @@ MOST_LABELS = 500_000_000
 
 
 class HypothesisClass(Plugin):
-    """A finite class of 0/1 hypotheses on the points 0, 1, 2, ...
+    """Base class of finite classes of 0/1 hypotheses on the points 0, 1, 2, ...
 
-    `duplicates` says whether equal rows are merged, keeping the first, or each kept with its own
-    vote. `work_limit` caps the steps spent on one VC or Littlestone dimension; the default is
-    a few seconds' worth.
+    Parameters
+    ----------
+    duplicates : "merge" or "keep"
+        Whether equal rows are merged, keeping the first, or each kept with its own vote.
+    work_limit : int
+        The most steps spent on one VC or Littlestone dimension. The default takes a few seconds.
+
+    Examples
+    --------
+    >>> class Steps(olsim.HypothesisClass):
+    ...     points: int = 7
+    ...     def table(self):
+    ...         return np.tri(self.points + 1, self.points, -1)
+    >>> olsim.dimension(Steps()).littlestone
+    3
     """
 
     role = "class"
@@ -46,11 +58,25 @@ class HypothesisClass(Plugin):
         return np.zeros((hypotheses, points), np.uint8)
 
 
+class InfiniteVersionSpace(Protocol):
+    """What olsim itself asks of an infinite class's version space."""
+
+    def splitting_point(self) -> Fraction: ...
+    def restrict(self, x: Fraction, label: int) -> None: ...
+    def copy(self) -> Self: ...
+
+
 class InfiniteClass(HypothesisClass):
-    """A class on the fractions of [0, 1] whose Littlestone dimension is infinite.
+    """Base class of classes on the fractions of [0, 1] whose Littlestone dimension is infinite.
 
     Points are exact `Fraction`s, so its matches run uncompiled. `vc` is the VC dimension, and
     `shattered_set` a witness of it.
+
+    Examples
+    --------
+    >>> from olsim_plugins.classes.real_thresholds import RealThresholds
+    >>> isinstance(RealThresholds(), olsim.InfiniteClass), RealThresholds.vc
+    (True, 1)
     """
 
     vc: ClassVar[int]
@@ -63,7 +89,7 @@ class InfiniteClass(HypothesisClass):
         """Every way in which the class labels these points: a row for each, a column per point."""
         raise NotImplementedError
 
-    def version_space(self) -> Any:
+    def version_space(self) -> InfiniteVersionSpace:
         """All the hypotheses, with the methods of `VersionSpace` that make sense for the class.
 
         Its `splitting_point` leaves an infinite dimension on both sides.

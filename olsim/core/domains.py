@@ -9,10 +9,21 @@ from olsim.core.plugin import Plugin
 
 
 class Domain(Plugin):
-    """A closed convex set of points.
+    """Base class of domains: closed convex sets of points.
 
     `start` reads only `game.dimension`. A bounded domain sets two attributes there: `radius`, the
     largest norm of a point, and `diameter`, the largest distance between two.
+
+    Examples
+    --------
+    >>> class Orthant(olsim.Domain):
+    ...     kind = "orthant"
+    ...     def project(self, w):
+    ...         np.maximum(w, 0.0, out=w)
+    ...     def contains(self, w):
+    ...         return w.min() >= 0.0
+    ...     def minimise_linear(self, g):
+    ...         return np.where(g < 0, np.inf, 0.0)
     """
 
     role = "domain"

@@ -19,6 +19,11 @@ class Game:
     ----------
     rounds : int
         The horizon.
+
+    Examples
+    --------
+    >>> olsim.Game(rounds=100).rounds
+    100
     """
 
     kind: ClassVar[str]
@@ -47,6 +52,11 @@ class Match:
         How often the game's comparator may change expert.
     parts : tuple of Match
         The stretches between the learner's pauses.
+
+    Examples
+    --------
+    >>> def guarantees(self, match: olsim.Match):
+    ...     yield olsim.Guarantee("thrifty", measures={"wins": match.rounds / 2})
     """
 
     game: Game

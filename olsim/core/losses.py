@@ -10,7 +10,7 @@ from olsim.core.plugin import Plugin
 
 
 class Loss(Plugin):
-    """A convex function of the score <w, x> and a target y.
+    """Base class of losses: convex functions of the score <w, x> and a target y.
 
     `targets` says what y is: -1 or +1 ("binary", a margin loss), any number ("real"), or always 0
     ("none": the adversary gives only the vector x).
@@ -19,6 +19,15 @@ class Loss(Plugin):
 
     `value` and `slope` are all that a loss needs. With `pieces` or `curve` as well, the best fixed
     point is found faster and with a narrower gap.
+
+    Examples
+    --------
+    >>> class Quartic(olsim.Loss):
+    ...     kind = "quartic"
+    ...     def value(self, score, y):
+    ...         return (score - y) ** 4
+    ...     def slope(self, score, y):
+    ...         return 4 * (score - y) ** 3
     """
 
     role = "loss"

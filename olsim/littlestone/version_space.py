@@ -19,6 +19,20 @@ class VersionSpace:
 
     The Littlestone dimension is exact. If finding one takes more than `work_limit` steps, the
     method raises MatchError; `littlestone_bounds` gives what was proven instead.
+
+    Parameters
+    ----------
+    table : array
+        The labels.
+    work_limit : int
+        The most steps spent on one dimension.
+
+    Examples
+    --------
+    >>> space = olsim.VersionSpace(np.tri(4, 3, -1))
+    >>> space.restrict(0, 1)
+    >>> space.size, space.littlestone()
+    (3, 1)
     """
 
     def __init__(self, table: np.ndarray, work_limit: int = WORK_LIMIT) -> None:

@@ -26,6 +26,11 @@ class ClassificationGame(Game):
         `table[h, x]` is the label, 0 or 1, that hypothesis h gives point x.
     finite : bool
         False for an infinite class, which has no table, `hypotheses` or `points`.
+
+    Examples
+    --------
+    >>> def start(self, game: olsim.ClassificationGame):
+    ...     self.survivors, self.votes = game.version_space(), game.table.sum(axis=0)
     """
 
     kind: ClassVar[str] = "classification"
@@ -85,6 +90,12 @@ class ClassificationMatch(Match):
         points that were played.
     deterministic : bool
         Whether every prediction was 0 or 1.
+
+    Examples
+    --------
+    >>> def guarantees(self, match: olsim.ClassificationMatch):
+    ...     if match.realisable:
+    ...         yield olsim.Guarantee("halving", mistakes=np.log2(match.hypotheses))
     """
 
     game: ClassificationGame

@@ -34,6 +34,11 @@ class ConvexGame(Game):
     feature_norm, target_bound : float
         The adversary promises |x| <= `feature_norm` and |y| <= `target_bound`. Either may be
         infinite.
+
+    Examples
+    --------
+    >>> def start(self, game: olsim.ConvexGame):
+    ...     self.eta = game.domain.radius / (game.lipschitz * np.sqrt(game.rounds))
     """
 
     kind: ClassVar[str] = "convex"
@@ -77,6 +82,12 @@ class ConvexMatch(Match):
         The rows played, dense or CSR. None for a linear loss, and when the rows were not kept.
     sleeping : bool
         Whether experts slept, so that `predict` was not shown quite the row that `update` got.
+
+    Examples
+    --------
+    >>> def guarantees(self, match: olsim.ConvexMatch):
+    ...     if match.margin:
+    ...         yield olsim.Guarantee("novikoff", updates=(match.feature_norm / match.margin) ** 2)
     """
 
     game: ConvexGame
@@ -113,6 +124,11 @@ class Feedback(NamedTuple):
         `w @ x`.
     slope : float
         The loss's slope at the score, so that the gradient at w is `slope * x`.
+
+    Examples
+    --------
+    >>> olsim.Feedback(loss=0.25, score=0.5, slope=-1.0).slope * np.array([1.0, 2.0])
+    array([-1., -2.])
     """
 
     loss: float

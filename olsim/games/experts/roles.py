@@ -44,6 +44,12 @@ class ExpertsMatch(Match):
     ----------
     totals : array
         Each expert's total loss.
+
+    Examples
+    --------
+    >>> def guarantees(self, match: olsim.ExpertsMatch):
+    ...     root = np.sqrt(match.rounds * np.log(match.experts) / 2)
+    ...     yield olsim.Guarantee("hedge", regret=match.loss_range * root)
     """
 
     game: ExpertsGame

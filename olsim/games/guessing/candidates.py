@@ -24,6 +24,17 @@ class Candidates:
     with a digit for each letter of the guess, the first letter's highest: 2 if the secret has that
     letter there, else 1 if it has one elsewhere that no other mark has claimed, else 0. The reply
     `solved` is all 2s. A plugin may call any method during a round.
+
+    Parameters
+    ----------
+    letters : array
+        A row of code points for each word.
+
+    Examples
+    --------
+    >>> left = olsim.Candidates(np.array([[97, 98], [98, 97], [97, 97]]))  # ab, ba, aa
+    >>> left.replies(left.spelling(0))
+    array([8, 4, 6])
     """
 
     def __init__(self, letters: np.ndarray) -> None:
