@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from olsim.bounds import arguments as check
 from olsim.errors import InputError
@@ -13,12 +12,42 @@ from olsim.errors import InputError
 class Certificate:
     """With probability at least 1 - `delta`, `predictor` has a risk of at most `bound` in `loss`.
 
-    `n` counts the examples that the bound is evaluated on, and `empirical` is the mean loss there.
-    `test_risk` is measured on held-out rows, and is no part of the statement.
+    Parameters
+    ----------
+    family, theorem : str
+        The kind of bound, such as "pac-bayes", and its method.
+    predictor, loss : str
+        What is certified, and in which loss.
+    n : int
+        The number of examples that the bound is evaluated on.
+    delta : float
+        The chance that the statement is false.
+    empirical, bound : float
+        The mean loss on those examples, and the bound on the risk.
+    assumptions : list of str
+        What olsim cannot check.
+    ledger : dict
+        What each share of delta paid for. The shares sum to at most `delta`.
+    test_risk : float, optional
+        The mean loss on held-out examples, which is no part of the statement.
+    device : str
+        Where the passes over the examples ran.
+    terms : dict
+        Named parts that sum to the bound, if there are any.
+    details : dict
+        Other numbers, such as KL or beta.
+    worst_loss : float
+        The largest value that the loss can take.
 
-    `ledger` says what each share of delta paid for; the shares sum to at most `delta`. `terms`, if
-    given, are named parts that sum to the bound. `details` are plain numbers such as KL or beta.
-    `worst_loss` is the largest value that the loss can take.
+    Examples
+    --------
+    >>> from olsim.certificate import Certificate
+    >>> Certificate(
+    ...     family="test-set", theorem="test-set", predictor="my model", loss="0-1", n=1000,
+    ...     delta=0.05, empirical=0.01, bound=olsim.bounds.clopper_pearson(10, 1000, 0.05),
+    ...     assumptions=["The examples are i.i.d."], ledger={"the bound": 0.05},
+    ... ).vacuous
+    False
     """
 
     family: str
@@ -82,8 +111,8 @@ class Certificate:
         """Whether the bound says no more than the range of the loss does."""
         return self.bound >= self.worst_loss
 
-    def as_json(self) -> dict[str, Any]:
-        """Every field, and `vacuous`, as plain data. JSON has no infinity, so that becomes null."""
+    def as_json(self) -> dict[str, object]:
+        """Return every field, and `vacuous`, as plain data. An infinity becomes None, for JSON."""
         return {
             "family": self.family,
             "theorem": self.theorem,

@@ -14,12 +14,37 @@ def kl_inverse(q: float, budget: float) -> float:
     """The largest p with kl(q || p) <= budget, rounded up.
 
     Here kl(q || p) = q ln(q/p) + (1 - q) ln((1 - q)/(1 - p)), the divergence between two coins.
+
+    Parameters
+    ----------
+    q : float
+        An observed mean, from 0 to 1.
+    budget : float
+        The largest divergence allowed.
+
+    Examples
+    --------
+    >>> round(olsim.bounds.kl_inverse(0.1, 0.01), 4)
+    0.1477
     """
     return _invert(q, budget, end=1.0)
 
 
 def kl_inverse_lower(q: float, budget: float) -> float:
-    """The smallest p with kl(q || p) <= budget, rounded down."""
+    """The smallest p with kl(q || p) <= budget, rounded down.
+
+    Parameters
+    ----------
+    q : float
+        An observed mean, from 0 to 1.
+    budget : float
+        The largest divergence allowed.
+
+    Examples
+    --------
+    >>> round(olsim.bounds.kl_inverse_lower(0.1, 0.01), 4)
+    0.0629
+    """
     return _invert(q, budget, end=0.0)
 
 
@@ -47,6 +72,18 @@ def gaussian_kl(mean_q: ArrayLike, std_q: ArrayLike, mean_p: ArrayLike, std_p: A
 
     The sum of ln(sP/sQ) + (sQ^2 + (mQ - mP)^2)/(2 sP^2) - 1/2. A single number stands for every
     coordinate. A deviation of 0 in Q is a point mass, whose divergence is infinite.
+
+    Parameters
+    ----------
+    mean_q, std_q : float or array
+        Of the posterior Q.
+    mean_p, std_p : float or array
+        Of the prior P.
+
+    Examples
+    --------
+    >>> round(olsim.bounds.gaussian_kl([0.3, -0.2], 0.1, 0.0, 0.1), 4)
+    6.5
     """
     given = {
         "mean_q": check.array("mean_q", mean_q, -1e300, 1e300),
@@ -74,7 +111,17 @@ def gaussian_kl(mean_q: ArrayLike, std_q: ArrayLike, mean_p: ArrayLike, std_p: A
 def discrete_kl(posterior: ArrayLike, prior: ArrayLike) -> float:
     """KL(Q || P) on a finite class: infinite if Q has mass where P has none.
 
-    Q sums to 1, and P to at most 1.
+    Parameters
+    ----------
+    posterior : array
+        The masses of Q, which sum to 1.
+    prior : array
+        The masses of P, which sum to at most 1.
+
+    Examples
+    --------
+    >>> round(olsim.bounds.discrete_kl([1.0, 0.0], [0.5, 0.5]), 4)
+    0.6931
     """
     q, p = check.vector("posterior", posterior, 0, 1), check.masses("prior", prior)
     check.same_length(posterior=q, prior=p)
@@ -94,6 +141,18 @@ def compression_kl(bits: int, length_mass: float) -> float:
 
     Zhou et al. 2019. The code and the distribution on lengths, which gives `length_mass` to this
     one, are fixed before the data. Count the codebook, and score the decoded model.
+
+    Parameters
+    ----------
+    bits : int
+        The length of the model's code.
+    length_mass : float
+        The prior probability of that length.
+
+    Examples
+    --------
+    >>> round(olsim.bounds.compression_kl(800, length_mass=0.01), 4)
+    559.1229
     """
     bits, length_mass = check.count("bits", bits, 0), check.unit("length_mass", length_mass)
     return up(bits * math.log(2) - math.log(length_mass)) if length_mass else math.inf

@@ -26,9 +26,29 @@ def pac_bayes_bernstein(
 ) -> float:
     """emp_risk + min over G rates s of (psi(s) spread + (kl + ln(G/delta))/n)/s, clipped to 1.
 
-    Mhammedi, Grunwald & Guedj 2019, with psi(s) = -ln(1 - s) - s. `spread` is the posterior's
-    mean of (loss - c)^2 on the sample. The centre c in [0, 1] and the rates in (0, 1) are fixed
-    before the data, so c is not the sample mean. Otherwise as for `pac_bayes`.
+    Mhammedi, Grunwald & Guedj 2019, with psi(s) = -ln(1 - s) - s. The centre c in [0, 1] and the
+    rates in (0, 1) are fixed before the data, so c is not the sample mean. Otherwise as for
+    `pac_bayes`.
+
+    Parameters
+    ----------
+    emp_risk : float
+        The posterior's mean loss on the sample.
+    spread : float
+        The posterior's mean of (loss - c)^2 on the sample.
+    kl : float
+        KL(posterior || prior).
+    n : int
+        The number of examples.
+    delta : float
+        The chance that the bound is false.
+    rates : array
+        The rates s to choose among.
+
+    Examples
+    --------
+    >>> round(olsim.bounds.pac_bayes_bernstein(0.3, spread=0.01, kl=5, n=1000, delta=0.05), 4)
+    0.3227
     """
     q, spread = check.risk("emp_risk", emp_risk), check.unit("spread", spread)
     kl, n = check.non_negative("kl", kl), check.count("n", n)
@@ -42,9 +62,27 @@ def pac_bayes_split_kl(
 ) -> float:
     """b_0 + sum of (b_j - b_(j-1)) kl_inverse(q_j, (kl + ln(2K sqrt(n)/delta))/n).
 
-    Wu & Seldin 2022; Wu et al. 2024, theorem 4. The loss takes the `values` b_0 < ... < b_K, fixed
-    before the data. `frequencies` holds q_1, ..., q_K, the Gibbs frequencies of loss >= b_j. The
-    result is at most b_K. Otherwise as for `pac_bayes`.
+    Wu & Seldin 2022; Wu et al. 2024, theorem 4. The result is at most b_K. Otherwise as for
+    `pac_bayes`.
+
+    Parameters
+    ----------
+    values : array
+        The values b_0 < ... < b_K of the loss, fixed before the data.
+    frequencies : array
+        q_1, ..., q_K, the Gibbs frequencies of loss >= b_j.
+    kl : float
+        KL(posterior || prior).
+    n : int
+        The number of examples.
+    delta : float
+        The chance that the bound is false.
+
+    Examples
+    --------
+    >>> from olsim.bounds import pac_bayes_split_kl
+    >>> round(pac_bayes_split_kl([0, 0.5, 1], [0.3, 0.05], kl=5, n=1000, delta=0.05), 4)
+    0.2346
     """
     levels = check.vector("values", values, -check.LARGEST_SCALE, check.LARGEST_SCALE)
     steps = np.diff(levels).tolist()
@@ -67,11 +105,31 @@ def pac_bayes_recursive(
     """One stage of recursive PAC-Bayes for the 0-1 loss: B_t = X_t + weight B_(t-1).
 
     Wu, Zhang, Cherief-Abdellatif & Seldin 2024, theorem 5. The sample is cut into J = `stages`
-    parts, and Q_t depends on parts 1 to t alone. B_1 is the bound `kl` on all the data at
-    delta/J. Here `delta` is the whole delta, `kl` is KL(Q_t || Q_(t-1)), and `n` counts parts t
-    to J. X_t is the split-kl bound on loss(h) - weight loss(h'), where h' is drawn from Q_(t-1)
-    afresh for each example. `frequencies` says how often that is at least 0, 1 - weight and 1.
-    `weight` is chosen before part t is seen.
+    parts, and Q_t depends on parts 1 to t alone. B_1 is the bound `kl` on all the data at delta/J.
+    X_t is the split-kl bound on loss(h) - weight loss(h'), where h' is drawn from Q_(t-1) afresh
+    for each example.
+
+    Parameters
+    ----------
+    previous_bound : float
+        B_(t-1).
+    frequencies : array
+        How often that difference is at least 0, 1 - weight and 1.
+    kl : float
+        KL(Q_t || Q_(t-1)).
+    n : int
+        The number of examples in parts t to J.
+    delta : float
+        The whole delta, of all the stages.
+    stages : int
+        J.
+    weight : float
+        Between 0 and 1, and chosen before part t is seen.
+
+    Examples
+    --------
+    >>> round(olsim.bounds.pac_bayes_recursive(0.2, [0.9, 0.1, 0.02], 3, 5000, 0.05, stages=4), 4)
+    0.138
     """
     previous_bound = check.unit("previous_bound", previous_bound)
     weight, stages = check.open_unit("weight", weight), check.count("stages", stages, 2)

@@ -47,6 +47,28 @@ def pac_bayes(
       temperature. `alpha` is above 1 (1.1 by default) and fixed before the data.
     - `coin-betting`: kl_inverse(q, (kl + ln(c/delta))/n) with c = 4^n/binom(2n, n), valid at any
       stopping time. Jang, Jun, Kuzborskij & Orabona 2023.
+
+    Parameters
+    ----------
+    bound : str
+        One of the names above.
+    emp_risk : float
+        The posterior's mean loss on the sample.
+    kl : float
+        KL(posterior || prior).
+    n : int
+        The number of examples.
+    delta : float
+        The chance that the bound is false.
+    beta : float, optional
+        For `linear`, which needs it.
+    alpha : float, optional
+        For `catoni`.
+
+    Examples
+    --------
+    >>> round(olsim.bounds.pac_bayes("kl", 0.1, kl=5, n=1000, delta=0.05), 4)
+    0.1531
     """
     bound = check.choice("bound", bound, BOUNDS)
     q, kl = check.risk("emp_risk", emp_risk), check.non_negative("kl", kl)
@@ -85,6 +107,26 @@ def gibbs_temperature(
     It is 2(1 - beta) n for `linear`. For `lambda` (n times the best lambda) and `mcallester`
     (2n sqrt(2E)) it depends on the posterior: pass the current one's risk and KL, and iterate.
     Zhang 2006. Any tau gives a valid bound, so this number has no safe side.
+
+    Parameters
+    ----------
+    bound : str
+        "linear", "lambda" or "mcallester".
+    emp_risk : float
+        The posterior's mean loss on the sample.
+    kl : float
+        KL(posterior || prior).
+    n : int
+        The number of examples.
+    delta : float
+        The chance that the bound is false.
+    beta : float, optional
+        For `linear`, which needs it.
+
+    Examples
+    --------
+    >>> round(olsim.bounds.gibbs_temperature("lambda", 0.1, kl=5, n=1000, delta=0.05), 4)
+    386.1153
     """
     bound = check.choice("bound", bound, ("linear", "lambda", "mcallester"))
     q, kl = check.risk("emp_risk", emp_risk), check.non_negative("kl", kl)

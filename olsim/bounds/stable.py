@@ -35,6 +35,26 @@ def stability(
     examples are i.i.d., and the losses of all its outputs lie in one interval of width
     `loss_range`. With the form `remove-one`, beta bounds the effect of deleting an example and
     counts twice (Bousquet & Elisseeff 2002, theorem 12). A measured beta certifies nothing.
+
+    Parameters
+    ----------
+    emp_risk : float
+        The mean loss on the sample.
+    beta : float
+        The algorithm's proven stability.
+    n : int
+        The number of examples.
+    delta : float
+        The chance that the bound is false.
+    loss_range : float
+        The width of the interval that holds every loss.
+    form : str
+        "replace-one" or "remove-one".
+
+    Examples
+    --------
+    >>> round(olsim.bounds.stability(0.1, beta=0.001, n=1000, delta=0.05, loss_range=1), 4)
+    0.2171
     """
     emp_risk, n = check.finite("emp_risk", emp_risk), check.count("n", n)
     beta = check.non_negative("beta", beta) * _FORMS[check.choice("form", form, _FORMS)]
@@ -46,6 +66,18 @@ def stability_logistic_norm(radius: float, lam: float) -> float:
     """W = min(radius/(2 lam), sqrt(0.2785/lam)): the largest norm of the logistic minimiser.
 
     At the minimiser, lam |w|^2 is the mean of m sigmoid(-m) over the margins m.
+
+    Parameters
+    ----------
+    radius : float
+        A limit on the norm of every possible x.
+    lam : float
+        The weight of the L2 penalty.
+
+    Examples
+    --------
+    >>> round(olsim.bounds.stability_logistic_norm(radius=1, lam=0.1), 4)
+    1.6688
     """
     radius, lam = check.scale("radius", radius), check.scale("lam", lam)
     return up(min(radius / (2 * lam), math.sqrt(_LARGEST_PULL / lam)))
@@ -55,6 +87,18 @@ def stability_logistic_range(radius: float, lam: float) -> float:
     """radius W: the width of the interval that holds the logistic minimiser's losses.
 
     The interval starts at ln(1 + exp(-radius W)), not at 0.
+
+    Parameters
+    ----------
+    radius : float
+        A limit on the norm of every possible x.
+    lam : float
+        The weight of the L2 penalty.
+
+    Examples
+    --------
+    >>> round(olsim.bounds.stability_logistic_range(radius=2, lam=0.1), 4)
+    3.3377
     """
     return up(check.scale("radius", radius) * stability_logistic_norm(radius, lam))
 
@@ -65,6 +109,22 @@ def stability_logistic_beta(radius: float, lam: float, n: int, *, sharp: bool = 
     Mohri, Rostamizadeh & Talwalkar 2018, proposition 14.4. `sharp` multiplies it by
     sigmoid(radius W)^2, as the loss is no steeper where a minimiser can lie. The empirical risk
     omits the penalty. scikit-learn's C is 1/(lam n).
+
+    Parameters
+    ----------
+    radius : float
+        A limit on the norm of every possible x.
+    lam : float
+        The weight of the L2 penalty.
+    n : int
+        The number of examples.
+    sharp : bool
+        Whether to use the loss's slope where a minimiser can lie, in place of 1.
+
+    Examples
+    --------
+    >>> round(olsim.bounds.stability_logistic_beta(radius=1, lam=0.1, n=1000), 4)
+    0.0142
     """
     return up(_score_shift(radius, lam, n) * (_steepest(radius, lam) ** 2 if sharp else 1))
 
@@ -76,6 +136,24 @@ def stability_ramp_beta(
 
     The ramp min(1, max(0, 1 - y <w, x>/margin)) has range 1 and bounds the 0-1 loss. `margin` is
     fixed before the data. `sharp` multiplies by sigmoid(radius W) once: the ramp is no flatter.
+
+    Parameters
+    ----------
+    radius : float
+        A limit on the norm of every possible x.
+    lam : float
+        The weight of the L2 penalty.
+    n : int
+        The number of examples.
+    margin : float
+        The width of the ramp.
+    sharp : bool
+        Whether to use the loss's slope where a minimiser can lie, in place of 1.
+
+    Examples
+    --------
+    >>> round(olsim.bounds.stability_ramp_beta(radius=1, lam=0.1, n=1000, margin=0.5), 4)
+    0.0337
     """
     shift = _score_shift(radius, lam, n) * (_steepest(radius, lam) if sharp else 1)
     return up(shift / check.scale("margin", margin))
@@ -89,6 +167,22 @@ def stability_inexact_cost(
     By strong convexity the returned point is within gradient_norm/lam of the minimiser, which
     moves both its empirical and its true risk. Give `margin` for the ramp loss only. Add this to
     the bound, not to beta.
+
+    Parameters
+    ----------
+    radius : float
+        A limit on the norm of every possible x.
+    lam : float
+        The weight of the L2 penalty.
+    gradient_norm : float
+        Of the objective, at the point that the solver returned.
+    margin : float
+        The width of the ramp.
+
+    Examples
+    --------
+    >>> round(olsim.bounds.stability_inexact_cost(radius=1, lam=0.1, gradient_norm=1e-4), 4)
+    0.002
     """
     factor = 2 * check.scale("radius", radius) / check.scale("lam", lam)
     factor /= check.scale("margin", margin)
@@ -104,6 +198,24 @@ def stability_descent_beta(
     uses the one example order[t], counted from 0, it is 2 lipschitz^2 times the largest sum of
     steps that any example gets. The start, the order and the step sizes, each at most
     2/smoothness, are fixed before the data.
+
+    Parameters
+    ----------
+    lipschitz : float
+        A limit on the norm of the loss's gradient.
+    smoothness : float
+        The Lipschitz constant of that gradient.
+    steps : array
+        The size of each step.
+    n : int
+        The number of examples.
+    order : array, optional
+        The example of each step. By default every step uses them all.
+
+    Examples
+    --------
+    >>> round(olsim.bounds.stability_descent_beta(1, smoothness=0.25, steps=[0.5] * 20, n=1000), 4)
+    0.02
     """
     lipschitz, n = check.scale("lipschitz", lipschitz), check.count("n", n)
     sizes = check.vector("steps", steps, 0)
@@ -125,6 +237,22 @@ def stability_sgd_gap(lipschitz: float, smoothness: float, steps: ArrayLike, n: 
 
     Hardt, Recht & Singer 2016, under the assumptions of `stability_descent_beta`. It is a mean
     over the indices, and may not be passed to `stability`.
+
+    Parameters
+    ----------
+    lipschitz : float
+        A limit on the norm of the loss's gradient.
+    smoothness : float
+        The Lipschitz constant of that gradient.
+    steps : array
+        The size of each step.
+    n : int
+        The number of examples.
+
+    Examples
+    --------
+    >>> round(olsim.bounds.stability_sgd_gap(1, smoothness=0.25, steps=[0.01] * 2000, n=1000), 4)
+    0.04
     """
     return stability_descent_beta(lipschitz, smoothness, steps, n)
 
@@ -136,6 +264,25 @@ def stability_sgd_strong_gap(
 
     Hardt, Recht & Singer 2016. Any number of steps of one size, at most 1/smoothness, each
     projected on a compact convex set on which the three constants hold.
+
+    Parameters
+    ----------
+    lipschitz : float
+        A limit on the norm of the loss's gradient.
+    smoothness : float
+        The Lipschitz constant of that gradient.
+    convexity : float
+        The loss's strong convexity.
+    step : float
+        The size of every step.
+    n : int
+        The number of examples.
+
+    Examples
+    --------
+    >>> from olsim.bounds import stability_sgd_strong_gap
+    >>> round(stability_sgd_strong_gap(1, smoothness=1, convexity=0.1, step=0.5, n=1000), 4)
+    0.02
     """
     lipschitz, convexity = check.scale("lipschitz", lipschitz), check.scale("convexity", convexity)
     _limit_step("step", check.scale("step", step), 1, smoothness)

@@ -12,7 +12,20 @@ from olsim.bounds.rounding import MARGIN, last_safe, up
 
 
 def split_delta(delta: float, ways: int) -> float:
-    """delta/ways, rounded down: the share of each of several bounds that must hold together."""
+    """delta/ways, rounded down: the share of each of several bounds that must hold together.
+
+    Parameters
+    ----------
+    delta : float
+        The chance that any of the bounds is false.
+    ways : int
+        Their number.
+
+    Examples
+    --------
+    >>> round(olsim.bounds.split_delta(0.05, 4), 4)
+    0.0125
+    """
     delta, ways = check.open_unit("delta", delta), check.count("ways", ways)
     share = delta / ways
     return share if Fraction(share) * ways <= delta else math.nextafter(share, 0)
@@ -23,6 +36,20 @@ def clopper_pearson(errors: int, n: int, delta: float) -> float:
 
     Clopper & Pearson 1934, one-sided. The predictor is fixed before the n i.i.d. examples are
     seen, and they are used once.
+
+    Parameters
+    ----------
+    errors : int
+        The number of examples on which the predictor errs.
+    n : int
+        The number of examples.
+    delta : float
+        The chance that the bound is false.
+
+    Examples
+    --------
+    >>> round(olsim.bounds.clopper_pearson(10, n=1000, delta=0.05), 4)
+    0.0169
     """
     from scipy.special import betaincc
 
@@ -43,6 +70,22 @@ def occam(emp_risk: float, prior_mass: float, n: int, delta: float) -> float:
 
     Langford 2005. Losses lie in [0, 1]. The prior is fixed before the n i.i.d. examples and sums
     to at most 1. For the 0-1 loss, `clopper_pearson` at delta * prior_mass is tighter.
+
+    Parameters
+    ----------
+    emp_risk : float
+        The mean loss on the sample.
+    prior_mass : float
+        The hypothesis's probability under the prior.
+    n : int
+        The number of examples.
+    delta : float
+        The chance that the bound is false.
+
+    Examples
+    --------
+    >>> round(olsim.bounds.occam(0.1, prior_mass=2**-20, n=1000, delta=0.05), 4)
+    0.1639
     """
     emp_risk, prior_mass = check.risk("emp_risk", emp_risk), check.unit("prior_mass", prior_mass)
     n, delta = check.count("n", n), check.open_unit("delta", delta)
@@ -56,6 +99,20 @@ def monte_carlo(mean_risk: float, draws: int, delta: float) -> float:
 
     Langford & Caruana 2001. Losses lie in [0, 1]. The posterior is fixed before the draws, which
     are independent (so not MCMC). Take this delta off that of the bound that uses the result.
+
+    Parameters
+    ----------
+    mean_risk : float
+        The mean loss of the draws.
+    draws : int
+        Their number.
+    delta : float
+        The chance that the bound is false.
+
+    Examples
+    --------
+    >>> round(olsim.bounds.monte_carlo(0.1, draws=100_000, delta=0.01), 4)
+    0.1029
     """
     mean_risk, draws = check.risk("mean_risk", mean_risk), check.count("draws", draws)
     return kl_inverse(mean_risk, up(-math.log(check.open_unit("delta", delta)) / draws))
@@ -67,6 +124,18 @@ def betting(losses: ArrayLike, delta: float) -> float:
     Waudby-Smith & Ramdas 2024. It is the largest m whose wealth prod(1 + b_k (m - loss_k)) is
     below 1/delta. Losses lie in [0, 1] and share one constant conditional mean, so this is for a
     frozen predictor. For a learner that still changes, use `online_to_batch_anytime`.
+
+    Parameters
+    ----------
+    losses : array
+        In the order in which they were seen.
+    delta : float
+        The chance that the bound is false.
+
+    Examples
+    --------
+    >>> round(olsim.bounds.betting([0, 0, 0, 1] * 100, delta=0.05), 4)
+    0.3188
     """
     seen = check.vector("losses", losses, 0, 1)
     target = -math.log(check.open_unit("delta", delta))
