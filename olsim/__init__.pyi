@@ -15,6 +15,8 @@ from .core.charts import HeatMap as HeatMap
 from .core.charts import SavedMatch as SavedMatch
 from .core.charts import Series as Series
 from .core.charts import Wording as Wording
+from .core.checks import CheckCases as CheckCases
+from .core.checks import Templates as Templates
 from .core.classes import HypothesisClass as HypothesisClass
 from .core.classes import InfiniteClass as InfiniteClass
 from .core.comparator import Comparator as Comparator

@@ -20,6 +20,7 @@ from olsim.core.records import Json, MatchRecord
 from olsim.errors import InputError
 
 if TYPE_CHECKING:
+    from olsim.core.checks import CheckCases, Templates
     from olsim.core.classes import HypothesisClass
     from olsim.core.moves import MoveLimits, Moves
     from olsim.data.account import Account
@@ -132,6 +133,16 @@ class Rules(Plugin, Generic[GameT, LearnerT, AdversaryT, DecisionT]):
 
     def hypothesis_class(self) -> "HypothesisClass | None":
         """Return the class that it is played on, which `olsim dimension` needs."""
+        return None
+
+    @classmethod
+    def check_cases(cls) -> "CheckCases | None":
+        """Return the settings and opponents for `olsim check`. Without, it tries the defaults."""
+        return None
+
+    @classmethod
+    def templates(cls) -> "Templates | None":
+        """Return a learner and an adversary to start from, which `olsim new` needs."""
         return None
 
     # A match

@@ -81,6 +81,8 @@ def _unlike(one: object, other: object) -> tuple[str, object, object] | None:
     a, b = np.asarray(one), np.asarray(other)
     if a.shape != b.shape:
         return "", f"of shape {a.shape}", f"of shape {b.shape}"
+    if a.dtype == b.dtype and a.size <= _LARGE and a.tobytes() == b.tobytes():
+        return None  # The usual case, which needs no tolerance.
     if "f" in (a.dtype.kind, b.dtype.kind):
         scale = np.abs(b[np.isfinite(b)].astype(float)).max(initial=1.0)
         same = np.isclose(a, b, rtol=0, atol=ROUNDING * scale, equal_nan=True)

@@ -6,6 +6,7 @@ import os
 import sysconfig
 import traceback
 from pathlib import Path
+from typing import NamedTuple
 
 import olsim
 from olsim.compiler.analysis.sources import package_of
@@ -24,7 +25,16 @@ _CORE = str(Path(olsim.__file__).parent) + os.sep
 _LIBRARIES = ("site-packages", "dist-packages", "<frozen", sysconfig.get_path("stdlib"))
 
 
-def failure(error: BaseException, factory: MatchFactory, when: str) -> str:
+class Failure(NamedTuple):
+    """What ended a match. `role` is that of the code at fault, if it is known."""
+
+    error: BaseException
+    role: str | None
+    wrote_read_only: bool
+    message: str
+
+
+def failure(error: BaseException, factory: MatchFactory, when: str) -> Failure:
     """`when` is such as "in round 7"."""
     role, place, parts = None, "", {**factory.players, "game": factory.rules}
     if isinstance(error, InvalidMove | WrongType):
@@ -46,16 +56,21 @@ def failure(error: BaseException, factory: MatchFactory, when: str) -> str:
     who = _named(role, factory)
     plain = isinstance(error, MatchError | InputError | WrongType)
     cause = str(error) if plain else f"{type(error).__name__}: {error}".removesuffix(": ")
-    if "read-only" in cause:
+    if read_only := "read-only" in cause:  # NumPy has no type for this error.
         cause += ". Arrays passed to a player are read-only. Call `.copy()` before modifying them"
     if isinstance(error, MatchError) and not isinstance(error, InvalidMove):
         place = ""  # The plugin has said it in its own words.
-    return f"{who} failed {when}: {cause.rstrip('.')}.{place}"
+    return Failure(error, role, read_only, f"{who} failed {when}: {cause.rstrip('.')}.{place}")
+
+
+def blocking_roles(refusal: CannotCompile, factory: MatchFactory) -> set[str | None]:
+    """The roles whose code keeps a match from running compiled."""
+    return {_role_with(blocker, factory) for blocker in refusal.blockers}
 
 
 def fallback(refusal: CannotCompile, factory: MatchFactory) -> str:
     """The notice for a match that runs uncompiled, with every line that is to blame."""
-    roles = {_role_with(blocker, factory) for blocker in refusal.blockers}
+    roles = blocking_roles(refusal, factory)
     role = roles.pop() if len(roles) == 1 else None
     who = _named(role, factory)
     causes = [

@@ -76,6 +76,7 @@ class Match:
         self.runner = Runner(self.factory, compiled=compiled, announce=self._announce)
         self.keep_checkpoint: Callable[[bytes], None] | None = None
         self.trace: Callable[[int], None] | None = None
+        self.failure: diagnostics.Failure | None = None
         self.declined = False  # whether a player stopped it on purpose, as its assumptions broke
         self.thorough = True  # whether a verdict may seek the comparators of earlier rounds
         self.runner.stops_at_mistakes = self.events.wanted("mistake")
@@ -118,9 +119,8 @@ class Match:
             }
             record = blank_record(self.label, self.spec_number, runner)
             record["rounds"] = max(failed - 1, runner.played)
-            result = MatchResult(
-                record | {"error": diagnostics.failure(error, self.factory, when[stage])}
-            )
+            self.failure = diagnostics.failure(error, self.factory, when[stage])
+            result = MatchResult(record | {"error": self.failure.message})
         if result.record["status"] == "done" and runner.fallback_reason:
             self.events.notice(diagnostics.fallback(runner.fallback_reason, self.factory))
         return result

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 
 from olsim.core.charts import Chart, SavedMatch, Wording
+from olsim.core.checks import CheckCases, Templates
 from olsim.core.classes import HypothesisClass, InfiniteClass, checked_table
 from olsim.core.moves import MoveLimits, Moves
 from olsim.core.players import Supply
@@ -75,6 +76,18 @@ class ClassificationRules(Rules):
 
     def hypothesis_class(self) -> HypothesisClass:
         return self.class_
+
+    @classmethod
+    def check_cases(cls) -> CheckCases:
+        from olsim.games.classification.checks import CASES
+
+        return CASES
+
+    @classmethod
+    def templates(cls) -> Templates:
+        from olsim.games.classification.checks import TEMPLATES
+
+        return TEMPLATES
 
     def specialise(self, supply: Supply) -> Rules:
         sought = self._comparison.kind != "none"

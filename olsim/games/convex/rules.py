@@ -7,6 +7,7 @@ from typing import Annotated, ClassVar
 import pydantic
 
 from olsim.core.charts import Chart, SavedMatch, Wording
+from olsim.core.checks import CheckCases, Templates
 from olsim.core.domains import Domain
 from olsim.core.losses import Loss
 from olsim.core.moves import MoveLimits, Moves
@@ -122,6 +123,18 @@ class ConvexRules(Rules):
         from olsim.games.convex.moves import convex_moves
 
         return convex_moves(self.loss, self.dimension, limits)
+
+    @classmethod
+    def check_cases(cls) -> CheckCases:
+        from olsim.games.convex.checks import CASES
+
+        return CASES
+
+    @classmethod
+    def templates(cls) -> Templates:
+        from olsim.games.convex.checks import TEMPLATES
+
+        return TEMPLATES
 
     def specialise(self, supply: Supply) -> Rules:
         comparison = self._comparison

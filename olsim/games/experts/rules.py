@@ -7,6 +7,7 @@ import numpy as np
 import pydantic
 
 from olsim.core.charts import Chart, SavedMatch, Wording
+from olsim.core.checks import CheckCases, Templates
 from olsim.core.moves import MoveLimits, Moves
 from olsim.core.players import Supply
 from olsim.core.records import Json, MatchRecord
@@ -64,6 +65,18 @@ class ExpertsRules(Rules):
         from olsim.games.experts.charts import wording
 
         return wording(game)
+
+    @classmethod
+    def check_cases(cls) -> CheckCases:
+        from olsim.games.experts.checks import CASES
+
+        return CASES
+
+    @classmethod
+    def templates(cls) -> Templates:
+        from olsim.games.experts.checks import TEMPLATES
+
+        return TEMPLATES
 
     def specialise(self, supply: Supply) -> Rules:
         return (SleepingExperts if supply.sleeping else ExpertsRounds)(self._comparison)

@@ -10,6 +10,7 @@ from typing import Annotated, ClassVar
 import pydantic
 
 from olsim.core.charts import Chart, SavedMatch, Wording
+from olsim.core.checks import CheckCases, Templates
 from olsim.core.moves import MoveLimits, Moves
 from olsim.core.parameters import DataSource
 from olsim.core.players import Supply
@@ -85,6 +86,18 @@ class GuessingRules(Rules):
         from olsim.games.guessing.charts import wording
 
         return wording(game)
+
+    @classmethod
+    def check_cases(cls) -> CheckCases:
+        from olsim.games.guessing.checks import CASES
+
+        return CASES
+
+    @classmethod
+    def templates(cls) -> Templates:
+        from olsim.games.guessing.checks import TEMPLATES
+
+        return TEMPLATES
 
     def specialise(self, supply: Supply) -> Rules:
         return GuessingRounds()
