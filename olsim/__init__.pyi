@@ -9,6 +9,8 @@ from .authoring.conformance import check as check
 from .certify.neural import certify_network as certify_network
 from .certify.saved import load_predictor as load_predictor
 from .core.adapter import Adapter as Adapter
+from .core.batch import FiniteProblem as FiniteProblem
+from .core.batch import SupervisedProblem as SupervisedProblem
 from .core.charts import Axis as Axis
 from .core.charts import Chart as Chart
 from .core.charts import HeatMap as HeatMap

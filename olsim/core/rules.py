@@ -20,6 +20,7 @@ from olsim.core.records import Json, MatchRecord
 from olsim.errors import InputError
 
 if TYPE_CHECKING:
+    from olsim.core.batch import BatchProblem
     from olsim.core.checks import CheckCases, Templates
     from olsim.core.classes import HypothesisClass
     from olsim.core.moves import MoveLimits, Moves
@@ -129,6 +130,10 @@ class Rules(Plugin, Generic[GameT, LearnerT, AdversaryT, DecisionT]):
 
     def moves(self, limits: "MoveLimits") -> "Moves | None":
         """Return the moves that the adversary may make, which `olsim attack` needs."""
+        return None
+
+    def batch(self, game: GameT) -> "BatchProblem | None":
+        """Return a `FiniteProblem` or a `SupervisedProblem`, which certificates need."""
         return None
 
     def hypothesis_class(self) -> "HypothesisClass | None":

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
+from olsim.core.batch import BatchProblem
 from olsim.core.charts import Chart, SavedMatch, Wording
 from olsim.core.checks import CheckCases, Templates
 from olsim.core.classes import HypothesisClass, InfiniteClass, checked_table
@@ -88,6 +89,11 @@ class ClassificationRules(Rules):
         from olsim.games.classification.checks import TEMPLATES
 
         return TEMPLATES
+
+    def batch(self, game: ClassificationGame) -> BatchProblem:
+        from olsim.games.classification.batch import ClassificationProblem
+
+        return ClassificationProblem(game)
 
     def specialise(self, supply: Supply) -> Rules:
         sought = self._comparison.kind != "none"

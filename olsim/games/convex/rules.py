@@ -6,6 +6,7 @@ from typing import Annotated, ClassVar
 
 import pydantic
 
+from olsim.core.batch import BatchProblem
 from olsim.core.charts import Chart, SavedMatch, Wording
 from olsim.core.checks import CheckCases, Templates
 from olsim.core.domains import Domain
@@ -135,6 +136,11 @@ class ConvexRules(Rules):
         from olsim.games.convex.checks import TEMPLATES
 
         return TEMPLATES
+
+    def batch(self, game: ConvexGame) -> BatchProblem:
+        from olsim.games.convex.batch import TargetsProblem, VectorsProblem
+
+        return (VectorsProblem if game.loss.targets == "none" else TargetsProblem)(game)
 
     def specialise(self, supply: Supply) -> Rules:
         comparison = self._comparison

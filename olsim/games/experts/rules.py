@@ -6,6 +6,7 @@ from typing import Annotated, ClassVar
 import numpy as np
 import pydantic
 
+from olsim.core.batch import BatchProblem
 from olsim.core.charts import Chart, SavedMatch, Wording
 from olsim.core.checks import CheckCases, Templates
 from olsim.core.moves import MoveLimits, Moves
@@ -77,6 +78,11 @@ class ExpertsRules(Rules):
         from olsim.games.experts.checks import TEMPLATES
 
         return TEMPLATES
+
+    def batch(self, game: ExpertsGame) -> BatchProblem:
+        from olsim.games.experts.batch import ExpertsProblem
+
+        return ExpertsProblem(game)
 
     def specialise(self, supply: Supply) -> Rules:
         return (SleepingExperts if supply.sleeping else ExpertsRounds)(self._comparison)
