@@ -1,18 +1,24 @@
 """Runs a few lines both compiled and in Python, and compares all that they leave behind."""
 
+import collections
 import copy
+import functools
 import math
+import re
 import textwrap
+import types
 import warnings
 
 import numpy as np
 
-from olsim.compiler.refusals import NeedsPython
+from olsim.compiler.refusals import CannotCompile, NeedsPython
 from olsim.compiler.runtime.loop import Loop
 from olsim.core.plugin import Plugin
 
 PRELUDE = """
-import collections, dataclasses, math, operator
+import bisect, collections, copy, dataclasses, functools, heapq, itertools, math, operator
+import statistics
+from collections import Counter, OrderedDict, defaultdict, deque
 from typing import NamedTuple
 import numpy as np
 
@@ -29,11 +35,26 @@ class Tally:
         self.total += value
         self.seen.append(value)
         return self.total
+
+    def __enter__(self):
+        return self.add(1)
+
+    def __exit__(self, *raised):
+        self.add(10)
+
+def relay(function, *given, **named):
+    return function(*given, **named)
+
+def options(first, **named):
+    named.pop("unwanted", None)
+    return first, named.get("rate", 0.5), named
 """
 
 
 def run_compiled(root, first=1):
     loop = Loop(root, Plugin, lambda: None)
+    if loop.code.blockers:
+        raise CannotCompile(*loop.code.blockers)
     loop.play(first, first)
     loop.unpack()
     return root
@@ -41,11 +62,13 @@ def run_compiled(root, first=1):
 
 def class_for(lines, names):
     """A class whose `play` runs the lines, the last an expression, on attributes of these names."""
+    lines = lines.replace("; ", "\n").replace("\\n", "\n")
     *body, last = lines.splitlines()
-    used = [name for name in names if name in compile(lines, "", "exec").co_names or name in lines]
+    used = [name for name in names if re.search(rf"\b{name}\b", lines)]
     code = [*(f"{name} = self.{name}" for name in used), *body, f"self.result = {last}"]
     space = {"__name__": "probe"}
-    text = f"{PRELUDE}\nclass Probe:\n  def play(self, first, last):\n"
+    imports = "".join(f"import {name}\n" for name in set(re.findall(r"scipy\.\w+", lines)))
+    text = f"{imports}{PRELUDE}\nclass Probe:\n  def play(self, first, last):\n"
     text += textwrap.indent("\n".join([*code, "return last"]), "    ")
     exec(compile(text, "<probe>", "exec"), space)
     return space["Probe"]
@@ -63,7 +86,12 @@ def assert_same(found, wanted, path="result", rtol=1e-9):
             )
         else:
             np.testing.assert_array_equal(found, wanted, path)
-    elif isinstance(wanted, list | tuple):
+    elif isinstance(wanted, dict):
+        assert_same(list(found.items()), list(wanted.items()), path, rtol)
+    elif isinstance(wanted, types.FunctionType | types.MethodType | functools.partial):
+        assert_same(found(2.0), wanted(2.0), path, rtol)
+    elif isinstance(wanted, list | tuple | collections.deque):
+        assert getattr(found, "maxlen", 0) == getattr(wanted, "maxlen", 0), path
         assert len(found) == len(wanted), (path, found, wanted)
         for number, pair in enumerate(zip(found, wanted, strict=True)):
             assert_same(*pair, f"{path}[{number}]", rtol)
@@ -140,8 +168,20 @@ def _inputs(length, rows, floats, wholes, x, y, n, k, seed):
         "R": list(drawn(floats, rows + 1, length)),
         "t": (float(x), 2, float(y)),
         "mode": "fast",
+        "D": dict(zip(range(2, 99), drawn(floats, length).tolist(), strict=False)),
+        "E": set(drawn(wholes, length + 2).tolist()),
+        "Q": collections.deque(drawn(floats, length).tolist(), length + 1),
+        "C": collections.Counter(drawn(wholes, length).tolist()),
+        "G": collections.defaultdict(list, {(1, 2): [float(x)]}),
+        "O": collections.OrderedDict(rate=float(x), steps=k),
+        "B": types.SimpleNamespace(count=k),
+        "F": _scaler(float(x)),
         "rng": np.random.default_rng(seed),
     }
+
+
+def _scaler(factor):
+    return lambda z, shift=1: factor * z + shift
 
 
 def _normal(rng, shape):

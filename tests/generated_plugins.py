@@ -1,9 +1,13 @@
 """Seeded random plugins, built from the operations that compile, for every game.
 
 Their numbers are multiples of 1/16 between rounds, so that sums in any order are exact, and the two
-modes must agree on every branch. Run this file with a count to try that many.
+modes must agree on every branch. A class holds several programs, of which a parameter picks one,
+since most of the time goes to compiling what they share.
+
+    python tests/generated_plugins.py [FIRST_SEED] CLASSES
 """
 
+import queue
 import random
 import sys
 import textwrap
@@ -13,6 +17,7 @@ from collections import Counter
 import numpy as np
 
 import olsim
+from olsim.compiler.codegen import build
 from olsim.engine import runner
 from olsim.engine.agreement import differences
 
@@ -33,17 +38,22 @@ FORMS = {
         sum(z * <F> for z in <V> if z > 0) | max(self.recent) | sorted(<V>)[<P>] | <V>[<V> > 0].sum()
         np.mean(self.table) | <F> ** 2 | np.clip(<F>, -1, 2) | np.sign(<F>) | <F> / (self.t - 17)
         min(np.float64(<F>) / (self.t % 5), 3.0) | np.median(np.where(<V> > 1, np.nan, <V>))
+        sum(self.queue) | self.queue[-1] | self.seen.get(<I> % 5, <F>) | sum(self.seen.values()) | self.scale(<F>)
+        np.einsum("i,ij,j", <V>, self.table, <V>) | np.partition(<V>, 2)[<P>] | self.heap[0] | self.bump(**{"amount": <F>})
+        sum(one.add(<F>) for one in self.pool) | self.named["x"] | self.seen[<I> % 2]
     """,
     "I": """
         <I> + <I> | <I> - <I> | <I> * <I> | <I> // 3 | <I> % 7 | <I> >> (self.t * 3) | <I> << 2 | <I> & <I>
         <I> ^ <I> | -<I> | abs(<I>) | int(<F>) | round(<F>) | <V>.argmax() | (<V> > 0).sum() | <B> + <B>
         max(<I>, <I>) | pow(2, self.t * 3) % 11 | math.floor(<F>) | np.argsort(<V>)[<P>] | <I> // (self.t - 21)
         len([z for z in <V> if z > <F>]) | self.counts.sum() | sum(self.counts) | self.tick()
+        self.tally[<I> % 3] | max(self.seen, key=self.seen.get) | len(self.chosen) | sum(self.context) | self.tally.most_common(1)[0][1]
     """,
     "B": """
         <F> < <F> | <I> >= <I> | <F> == <I> | not <B> | <B> and <B> | <B> or <B> | (<V> > 0).any()
         all(z < 2 for z in <V>) | <I> in (0, 1, 3) | self.box is self.other | isinstance(<F>, float)
-        np.isnan(<F>) | self.mode == "a" | isinstance(<I>, int)
+        np.isnan(<F>) | self.mode == "a" | isinstance(<I>, int) | <I> % 5 in self.seen | <I> % 4 in self.chosen
+        self.context == (1, 0) | isinstance(self.pool[<I> % 2], Box)
     """,
     "V": """
         <V> + <V> | <V> - <F> | <F> * <V> | <V> * <V> | -<V> | np.abs(<V>) | np.maximum(<V>, <F>) | <V>.copy()
@@ -52,6 +62,7 @@ FORMS = {
         self.table @ <V> | self.table.sum(axis=0) | self.table.max(axis=1) | np.diag(self.table) | <V> * self.counts
         <V>[self.counts % 4] | np.full(4, float(<F>)) | <V> if <B> else <V> | <V>[:, None][:, 0]
         self.v if self.last is None else self.last | np.concatenate((<V>[:1], <V>[1:])) | sum(self.rows)
+        np.einsum("ij,i->j", self.table, <V>) | self.named["v"] | np.r_[<V>[2:], <F>, <F>] + 0.0
     """,
     "P": "<I> % 4 | self.t // 6",
 }
@@ -64,6 +75,10 @@ STATEMENTS = """
     self.bytes[<P>] = self.t * 9 | self.bytes += 77 | self.recent.append(<F>) | self.recent[0] = <F> | self.other = self.box
     self.rows.append(<V> * 1.0) | self.rows[-1] += <V> | self.other = Box() | self.other.add(<F>) | self.mode = "b"
     np.add(<V>, <V>, self.w) | self.x, self.n = <F>, <I> | self.v.sort() | self.last = given[:, None][:, 0]
+    self.queue.append(tame(<F>)) | self.queue.appendleft(<I> % 4) | self.queue.rotate(<I> % 3) | self.seen[<I> % 5] = tame(<F>)
+    self.seen.pop(<I> % 4 + 1, None) | self.tally[<I> % 3] += 1 | self.chosen.add(<I> % 4) | self.chosen.discard(<I> % 4)
+    heapq.heappushpop(self.heap, tame(<F>)) | self.context = (*self.context, <I> % 2)[-(self.t % 3 + 1):] | self.pool.reverse()
+    self.named["x"] = tame(<F>) | self.named["v"] = self.w | self.pool[<I> % 2] = Box() | self.seen = {k: z for k, z in self.seen.items() if k != <I> % 4 + 1}
 """
 BLOCKS = [
     "if <B>:\n<S>",
@@ -72,9 +87,12 @@ BLOCKS = [
     "for row in self.table:\n    row[<P>] = <F>\n<S>",
     "for i, z in enumerate(<V>):\n    if z > <F>:\n        break\n    self.w[i] = z\nelse:\n<S>",
     "j = 0\nwhile j < <I> % 4:\n    j += 1\n    if <B>:\n        continue\n    self.x += j",
+    "with np.errstate(all='ignore'):\n<S>",
+    "for k, z in self.seen.items():\n    self.w[k % 4] += z * <F>",
+    "kept = <F>\ndef inner(z):\n    nonlocal kept\n    kept += z\n    return kept\nself.x = inner(<F>) - inner(1) + kept",
 ]
 TEMPLATE = """
-import math
+import collections, heapq, math
 import numpy as np
 import olsim
 
@@ -91,8 +109,23 @@ class Box:
         self.total = tame(self.total + amount)
         return self.total
 
+class Least:
+    total = 1.0
+
+    def add(self, amount):
+        self.total = min(self.total, tame(amount))
+        return self.total
+
 class Generated(olsim.{base}):
+    program: int = 0
+
     def start(self, game):
+        STARTED.put(self)
+        self.words = game.candidates() if self.plays == "guessing" else None
+        self.queue, self.tally = collections.deque([0.5], 3), collections.Counter([1])
+        self.seen, self.named, self.chosen = {{0: 0.5, 1: 1}}, {{"x": 0.0, "v": np.ones(4)}}, {{1}}
+        self.heap, self.context, self.pool = [0.0, 0.5, 1.0], (), [Box(), Least()]
+        self.scale = lambda z: z * self.flag
         self.t, self.n, self.x, self.whole, self.flag, self.mode = 0, 1, 0, np.int64(5), False, "a"
         self.v, self.w, self.table, self.last = np.zeros(4), np.arange(4.0), np.eye(4), None
         self.counts, self.bytes = np.arange(4), np.zeros(4, np.uint8)
@@ -118,6 +151,8 @@ class Generated(olsim.{base}):
     def step(self, given):
         self.t += 1
         own = np.zeros(4)
+        if self.t == 1:  # So all the programs start from the same types.
+            return
 {body}
         self.x, self.n = tame(self.x), self.n % 1000
         self.recent, self.rows = [tame(z) for z in self.recent[-3:]], self.rows[-2:]
@@ -174,6 +209,16 @@ ROLES = {
         "def predict(self): return self.t % 7 + int(self.v.argmax())\n"
         "def update(self, guess, pattern): self.step(np.full(4, pattern % 16 / 16))",
     ),
+    "GuessingAdversary": (
+        "guessing",
+        "consistent",
+        "def respond(self, t, guess):\n"
+        "    self.step(guess[:4] % 16 / 16)\n"
+        "    replies, counts = self.words.split(guess)\n"
+        "    reply = replies[min(counts.argmax(), self.v.argmax())]\n"
+        "    self.words.restrict(guess, reply)\n"
+        "    return reply",
+    ),
 }
 
 
@@ -199,50 +244,64 @@ def _statement(choose, depth):
     return _filled(choose.choice(BLOCKS if compound else _forms(STATEMENTS)), choose, 2)
 
 
-def source_of(seed):
-    choose, base = random.Random(seed), list(ROLES)[seed % len(ROLES)]
-    body = "\n".join(_statement(choose, 1) for _ in range(choose.randint(2, 5)))
-    methods = textwrap.indent(ROLES[base][2], "    ")
-    return base, TEMPLATE.format(base=base, body=textwrap.indent(body, " " * 8), methods=methods)
+def source_of(seed, programs):
+    choose, base, bodies = random.Random(seed), list(ROLES)[seed % len(ROLES)], []
+    for number in range(programs):
+        lines = "\n".join(_statement(choose, 1) for _ in range(choose.randint(2, 4)))
+        bodies.append(f"if self.program == {number}:\n{textwrap.indent(lines, '    ')}")
+    body, methods = textwrap.indent("\n".join(bodies), " " * 8), ROLES[base][2]
+    return base, TEMPLATE.format(base=base, body=body, methods=textwrap.indent(methods, "    "))
 
 
-def try_plugin(seed, monkeypatch):
-    """How the compiled match went, once it is known to agree with Python's."""
-    base, source = source_of(seed)
-    space, (game, other, _) = {"__name__": f"generated{seed}"}, ROLES[base]
+def _played(player, started, *, compiled):
+    """The match's record, the plugin as it ended, and the notices."""
+    game, other, _ = ROLES[type(player).__base__.__name__]
+    players = [[player], [other]][:: 1 if hasattr(player, "update") else -1]
+    with warnings.catch_warnings(record=True) as notices:
+        warnings.simplefilter("always", UserWarning)
+        results = olsim.play(
+            game=game, learners=players[0], adversaries=players[1], rounds=24, compiled=compiled
+        )
+    *_, last = (started.get() for _ in range(started.qsize()))
+    return results.as_json()["matches"][0], last, [str(notice.message) for notice in notices]
+
+
+def try_class(seed, programs, monkeypatch, *, speed_level=0, resumes=True):
+    """How each program's compiled match went. It "disagrees" unless it is the same as Python's.
+
+    Unless it `resumes`, Python plays on from a round that it is given, which saves compiling again.
+    """
+    _, source = source_of(seed, programs)
+    space = {"__name__": f"generated{seed}", "STARTED": (started := queue.SimpleQueue())}
     exec(compile(source, f"<generated {seed}>", "exec"), space)
-    players = [[space["Generated"]], [other]][:: 1 if "Learner" in base else -1]
-    started, start = [], space["Generated"].start
-    space["Generated"].start = lambda self, game: started.append(self) or start(self, game)
     monkeypatch.setattr(runner, "CHECKED_ROUNDS", 0)  # The compiler is on trial, not its guard.
-    ends = []
-    for compiled in (True, False):
-        with warnings.catch_warnings(record=True) as notices:
-            warnings.simplefilter("always")
-            results = olsim.play(
-                game=game, learners=players[0], adversaries=players[1], rounds=24, compiled=compiled
-            )
-        match = results.as_json()["matches"][0]
-        ends.append((match, started[-1], [str(notice.message) for notice in notices]))
-    (fast, fast_state, notices), (plain, plain_state, _) = ends
-    assert (fast["error"], fast["rounds"]) == (plain["error"], plain["rounds"]), source
-    assert differences(fast_state, plain_state) == [], source
-    assert fast["loss"] == plain["loss"] or abs(fast["loss"] - plain["loss"]) < 1e-9, source
-    if fast["error"]:
-        return "fails alike"
-    return "compiled" if fast["mode"] == "compiled" else notices[0].split(": ", 1)[1].split("\n")[0]
+    monkeypatch.setattr(build, "SPEED_LEVEL", speed_level)
+    if not resumes:
+        monkeypatch.setattr(runner, "_MOST_REDONE_ROUNDS", 0)
+        monkeypatch.setattr(runner, "role_with", lambda *given: None)
+    for program in range(programs):
+        player = space["Generated"](program=program)
+        fast, fast_state, notices = _played(player, started, compiled=True)
+        plain, plain_state, _ = _played(player, started, compiled=False)
+        alike = (fast["error"], fast["rounds"]) == (plain["error"], plain["rounds"])
+        loss = fast["loss"] == plain["loss"] or abs(fast["loss"] - plain["loss"]) < 1e-9
+        if (found := differences(fast_state, plain_state)) or not (alike and loss):
+            yield f"disagrees: seed {seed}, program {program}, {[one[1:] for one in found]}"
+        elif fast["error"] or fast["mode"] == "compiled":
+            yield "fails alike" if fast["error"] else "compiled"
+        else:
+            yield "gives way, alike: " + notices[-1].split(": ", 1)[1].split("\n")[0]
 
 
 if __name__ == "__main__":
     import pytest
 
     first, count = (0, *map(int, sys.argv[1:]))[-2:]
-    found = Counter()
+    outcomes = Counter()
     for seed in range(first, first + count):
         with pytest.MonkeyPatch.context() as monkeypatch:
-            try:
-                found[try_plugin(seed, monkeypatch)] += 1
-            except AssertionError:
-                found["DISAGREES"] += 1
-                print(f"seed {seed} disagrees", flush=True)
-    print(*(f"{count:6}  {outcome}" for outcome, count in found.most_common()), sep="\n")
+            # LLVM's optimiser takes most of the time, so only one class in 9 meets it.
+            programs, level = (16, 0) if seed % 9 else (8, build.SPEED_LEVEL)
+            how = {"speed_level": level, "resumes": seed % 9 == 1}
+            outcomes.update(try_class(seed, programs, monkeypatch, **how))
+    print(*(f"{count:6}  {outcome}" for outcome, count in outcomes.most_common()), sep="\n")

@@ -29,6 +29,6 @@ def measure(trial: Trial, *, compiled: bool) -> dict[str, Any] | None:
         return None
     return {
         "rounds_per_second": (runner.played - rounds) / max(runner.seconds - seconds, 1e-9),
-        "mode": "compiled" if runner.compiled else "python",
+        "mode": runner.mode,
         "match": bout.words,
     }

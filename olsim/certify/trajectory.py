@@ -51,7 +51,7 @@ class Trajectory:
         for first, rows, targets in sample.chunks(replay.length):
             replay.advance(first + len(targets))
             self._take(first, rows, targets, replay.recorder)
-        self.compiled = replay.runner.compiled
+        self.compiled = replay.runner.mode != "python"
         self.tallies = replay.runner.loop.running_totals()
         last = replay.recorder.iterates[(sample.size - 1) % replay.length].copy()
         final = replay.next_iterate()
@@ -131,7 +131,7 @@ def trajectory_of(
     if len(ways) > 1 and problem.finite and game.rounds * game.points > _MOST_QUESTIONS:
         ways = [False]
     # Compiled and Python rounds can part at a tie, and then only the run's own mode will do.
-    ran_compiled, refusal = record["mode"] == "compiled", None
+    ran_compiled, refusal = record["mode"] != "python", None
     for mode in dict.fromkeys([compiled and ran_compiled, ran_compiled]):
         for blind in ways:
             try:

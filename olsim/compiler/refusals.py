@@ -29,5 +29,13 @@ class NeedsPython(CannotCompile):
     """Raised by running compiled code: this round must be played in Python."""
 
 
+class CallsPython(CannotCompile):
+    """The rounds are compiled, but for some calls of a library, which Python makes."""
+
+
+class Recompiled(CannotCompile):
+    """Raised by running compiled code, which has been replaced: the match must start again."""
+
+
 class Disagreement(CannotCompile):
     """The code compiles, but its first rounds differed from Python's."""

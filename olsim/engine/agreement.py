@@ -4,7 +4,8 @@ import collections
 import dataclasses
 import numbers
 import reprlib
-from collections.abc import Iterable
+import types
+from collections.abc import Iterable, Set
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from olsim.core.plugin import Plugin
 # Sums in another order differ by far less, and a slip in the arithmetic by far more.
 ROUNDING = 1e-7
 _LARGE = 100_000  # items
-_UNSET = "unset"
+_UNSET, _DRAWS = "unset", ".bit_generator.state"
 
 
 class Difference(NamedTuple):
@@ -29,6 +30,10 @@ class Difference(NamedTuple):
     place: str
     compiled: object
     python: object
+
+    @property
+    def is_generator(self) -> bool:
+        return self.path.endswith(_DRAWS)
 
 
 def differences(compiled: object, python: object, *, thorough: bool = True) -> list[Difference]:
@@ -58,12 +63,16 @@ def _parts(one: object, other: object) -> Iterable[tuple[str, object, object]] |
         pairs = enumerate(zip(one, other, strict=False))
         return [(f"[{i}]", *pair) for i, pair in pairs] if len(one) == len(other) else None
     if isinstance(one, dict) and isinstance(other, dict):
-        same_keys = list(one) == list(other)
-        return [(f"[{key!r}]", one[key], other[key]) for key in one] if same_keys else None
+        if len(one) != len(other):
+            return None
+        # Keys may be floats that differ by rounding, or objects of each match's own.
+        entries = zip(one.items(), other.items(), strict=True)
+        return [(f"[{a[0]!r}]", *pair) for a, b in entries for pair in zip(a, b, strict=True)]
     if isinstance(one, np.random.Generator) and isinstance(other, np.random.Generator):
-        return [("", str(one.bit_generator.state), str(other.bit_generator.state))]
+        return [(_DRAWS, str(one.bit_generator.state), str(other.bit_generator.state))]
     package = package_of(type(one))
     ours = isinstance(one, Plugin) or package == "olsim" or not is_library(package)
+    ours |= isinstance(one, types.SimpleNamespace)
     if (ours or dataclasses.is_dataclass(one)) and hasattr(one, "__dict__"):
         names = vars(one) | vars(other)
         return [(f".{n}", getattr(one, n, _UNSET), getattr(other, n, _UNSET)) for n in names]
@@ -76,7 +85,7 @@ def _unlike(one: object, other: object) -> tuple[str, object, object] | None:
     if not (isinstance(one, numeric) and isinstance(other, numeric)):
         if isinstance(one, list | tuple | dict | collections.deque):  # of another length or keys
             return "", reprlib.repr(one), reprlib.repr(other)
-        differs = type(one) is not type(other) or (isinstance(one, str | set) and one != other)
+        differs = type(one) is not type(other) or (isinstance(one, str | Set) and one != other)
         return ("", reprlib.repr(one), reprlib.repr(other)) if differs else None
     a, b = np.asarray(one), np.asarray(other)
     if a.shape != b.shape:

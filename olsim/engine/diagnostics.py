@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import olsim
 from olsim.compiler.analysis.sources import package_of
-from olsim.compiler.refusals import Blocker, CannotCompile
+from olsim.compiler.refusals import Blocker, CallsPython, CannotCompile
 from olsim.core.adapter import unadapted
 from olsim.core.boundary import WrongType
 from olsim.core.copies import plugins_within
@@ -65,19 +65,20 @@ def failure(error: BaseException, factory: MatchFactory, when: str) -> Failure:
 
 def blocking_roles(refusal: CannotCompile, factory: MatchFactory) -> set[str | None]:
     """The roles whose code keeps a match from running compiled."""
-    return {_role_with(blocker, factory) for blocker in refusal.blockers}
+    return {role_with(blocker, factory) for blocker in refusal.blockers}
 
 
 def fallback(refusal: CannotCompile, factory: MatchFactory) -> str:
-    """The notice for a match that runs uncompiled, with every line that is to blame."""
+    """The notice for a match that runs uncompiled, or partly so, with every line to blame."""
     roles = blocking_roles(refusal, factory)
     role = roles.pop() if len(roles) == 1 else None
     who = _named(role, factory)
-    causes = [
-        f"{blocker.reason}.{_place(blocker.file, blocker.line) if blocker.file else ''}"
-        for blocker in refusal.blockers
-    ]
-    return f"{who} runs uncompiled, which is slower: " + "\nAlso, ".join(causes)
+    places: dict[str, dict[str, None]] = {}
+    for file, line, _, reason in refusal.blockers:
+        places.setdefault(reason, {})[_place(file, line) if file else ""] = None
+    causes = [f"{reason}.{''.join(lines)}" for reason, lines in places.items()]
+    how = "calls Python in its rounds" if isinstance(refusal, CallsPython) else "runs uncompiled"
+    return f"{who} {how}, which is slower: " + "\nAlso, ".join(causes)
 
 
 def _role_of(error: InvalidMove | WrongType, factory: MatchFactory) -> str:
@@ -91,7 +92,7 @@ def _role_of(error: InvalidMove | WrongType, factory: MatchFactory) -> str:
     return having[0] if len(having) == 1 else "game"
 
 
-def _role_with(blocker: Blocker, factory: MatchFactory) -> str | None:
+def role_with(blocker: Blocker, factory: MatchFactory) -> str | None:
     """The player whose class holds the function, or else whose file does."""
     classes = [
         (role, cls)

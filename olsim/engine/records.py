@@ -26,7 +26,7 @@ def blank_record(label: MatchLabel, spec: int, runner: Runner | None = None) -> 
         "status": "failed",
         "error": None,
         "rounds": runner.played if runner else 0,
-        "mode": "compiled" if runner and runner.compiled else "python",
+        "mode": runner.mode if runner else "python",
         **dict.fromkeys(("loss", "mistakes", "updates", "comparator", "comparator_loss")),
         **dict.fromkeys(("comparator_gap", "comparator_note", "comparator_point", "regret")),
         "curve_comparator": None,

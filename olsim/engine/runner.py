@@ -2,14 +2,22 @@
 
 import copy
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, cast
 
-from olsim.compiler.refusals import Blocker, CannotCompile
+from olsim.compiler.refusals import (
+    Blocker,
+    CallsPython,
+    CannotCompile,
+    Disagreement,
+    NeedsPython,
+    Recompiled,
+)
 from olsim.compiler.runtime.loop import Loop
 from olsim.core.plugin import Plugin
 from olsim.core.rules import Sums
 from olsim.engine.agreement import differences
+from olsim.engine.diagnostics import role_with
 from olsim.engine.factory import MatchFactory
 from olsim.engine.rounds import RoundLoop
 from olsim.engine.state import Capture, Restoration
@@ -26,7 +34,8 @@ class Runner:
 
     Python plays the first round, which shows most errors at once and settles most types. When
     compiled code gives up, its round is half played. So the match starts again, and Python
-    plays that round: it either shows the real error, with its line, or carries on.
+    plays that round: it either shows the real error, with its line, or carries on. A player that
+    cannot be compiled joins those `in_python`, whose methods the compiled loop calls.
     """
 
     def __init__(
@@ -41,6 +50,7 @@ class Runner:
         self.rounds = factory.spec.game.rounds
         self.stops_at_mistakes = False
         self.fallback_reason: CannotCompile | None = None
+        self.in_python: list[str] = []
         self._last_compiled = self.rounds if compiled else 0
         self._python_rounds = {1} if self.rounds > 1 else set()
         self._redone = 0
@@ -57,8 +67,14 @@ class Runner:
             self._last_compiled = 0
 
     @property
+    def mode(self) -> str:
+        if self._last_compiled < self.rounds:
+            return "python"
+        return "mixed" if self.fallback_reason else "compiled"
+
+    @property
     def compiled(self) -> bool:
-        return self._last_compiled == self.rounds
+        return self.mode == "compiled"
 
     @property
     def loop(self) -> RoundLoop:
@@ -84,6 +100,7 @@ class Runner:
         state = Capture(self._changing(), vars(self.factory.spec.sweep_point.rules).values()).state
         return pack(
             state
+            | {"in_python": self.in_python}
             | {"refusal": self.fallback_reason and list(map(list, self.fallback_reason.blockers))}
         )
 
@@ -93,6 +110,7 @@ class Runner:
         _, self.snapshots, counts = Restoration(state, self._changing()).root
         self.played, self.seconds, self._last_compiled, self._redone, *python_rounds = counts
         self._python_rounds = set(python_rounds)
+        self.in_python = list(state.get("in_python", ()))
         self.fallback_reason = state["refusal"] and CannotCompile(*state["refusal"])
         self._loop.stops_at_mistakes = self.stops_at_mistakes
 
@@ -127,12 +145,12 @@ class Runner:
         began = time.perf_counter()
         try:
             self.played = player.play(first, last)
-        except Exception as error:
-            if loop is None:
-                raise
+        except CannotCompile as error:
             failure = error
         else:
             self.seconds += time.perf_counter() - began
+            if loop and loop.python_calls and not self.fallback_reason:
+                self._note(CallsPython(*loop.python_calls))
             if self.played == pause:
                 self.snapshots.append(self.loop.running_totals())
                 self.loop.learner.pause(pause)
@@ -146,13 +164,13 @@ class Runner:
             return None  # A restart at a pause unsettles the types again.
         if self._compiled_loop is None:
             try:
-                loop = Loop(self._loop, Plugin, self._announce)
+                in_python = [self.factory.players[role] for role in self.in_python]
+                loop = Loop(self._loop, Plugin, self._announce, in_python)
                 if self._is_new(loop):
                     return self._checked(loop, first)
             except Exception as error:  # Whatever stops the compiler, Python can still play.
-                self.fallback_reason = _as_refusal(error, "the compiler raises")
-                self._last_compiled = first - 1
-                return None
+                self._give_way(_as_refusal(error), first)
+                return self._compiled_loop_for(first)
             self._compiled_loop = loop
         return self._compiled_loop
 
@@ -163,18 +181,34 @@ class Runner:
     def _checked(self, loop: Loop, first: int) -> Loop | None:
         """Compares new code with Python, on two more copies of the match."""
         last = min(self.rounds, CHECKED_ROUNDS)
-        loop.remember(last, disagreement(self.factory, last))
+        loop.remember(last, disagreement(self.factory, last, self.in_python))
         if loop.shares_objects and first == 2:  # The copies may have changed those.
             self.start()
             self.advance(1)
         return self._compiled_loop_for(first)
 
-    def _redo(self, failed: int, error: Exception) -> None:
-        self._python_rounds.add(failed)
-        self._redone += 1
-        if self._redone > _MOST_REDONE_ROUNDS:
-            self._last_compiled = failed - 1
-            self.fallback_reason = _as_refusal(error, "compiled code keeps raising")
+    def _note(self, refusal: CannotCompile) -> None:
+        earlier = self.fallback_reason.blockers if self.fallback_reason else ()
+        self.fallback_reason = type(refusal)(*dict.fromkeys(earlier + refusal.blockers))
+
+    def _give_way(self, refusal: CannotCompile, first: int) -> None:
+        """Leaves the players to blame to Python, or else all the rounds from `first` on."""
+        roles = {role_with(blocker, self.factory) or "" for blocker in refusal.blockers}
+        if (roles := roles - {"", *self.in_python}) and not isinstance(refusal, Disagreement):
+            self.in_python = sorted({*self.in_python, *roles})
+            self._redone = 0
+        else:
+            self._last_compiled = first - 1
+        # Why the game cannot call a player in Python is of no use to its author.
+        if roles or not self.in_python or isinstance(refusal, Disagreement):
+            self._note(refusal)
+
+    def _redo(self, failed: int, error: CannotCompile) -> None:
+        if isinstance(error, NeedsPython) and self._redone < _MOST_REDONE_ROUNDS:
+            self._python_rounds.add(failed)
+            self._redone += 1
+        elif not isinstance(error, Recompiled):
+            self._give_way(error, failed)
         self.start()
         while self.played < failed:
             self.advance(failed)
@@ -198,17 +232,23 @@ def _state_after(runner: Runner, t: int) -> object:
     return runner.seen()
 
 
-def disagreement(factory: MatchFactory, last: int) -> Blocker | None:
+def disagreement(factory: MatchFactory, last: int, in_python: Sequence[str] = ()) -> Blocker | None:
     """How the first rounds, compiled, part from the same rounds in Python."""
     fast, plain, again = _copy_of(factory, compiled=True), _copy_of(factory, compiled=False), None
+    fast.in_python = list(in_python)
     for t in range(2, last + 1):
         compiled, python = _state_after(fast, t), _state_after(plain, t)
-        if not fast.compiled or isinstance(compiled, str):  # Python has played that round.
+        gave_way = fast.mode == "python" or fast.in_python != list(in_python)
+        if gave_way or isinstance(compiled, str):  # Python has played that round.
             return None
         if found := differences(compiled, python, thorough=t == last):
             # What differs between two runs in Python, such as np.empty, does not count.
             again = again or _copy_of(factory, compiled=False)
             unstable = {one.path for one in differences(_state_after(again, t), python)}
+            # A probability within rounding of 0 or 1 decides whether the game tosses a coin.
+            ours_only = not any(isinstance(one.owner, Plugin) for one in found)
+            if ours_only and any(one.is_generator for one in found):
+                return None
             for owner, path, place, ours, theirs in found:
                 if path not in unstable and "" not in unstable:
                     what = f"after round {t}, its attribute '{path}{place}'"
@@ -219,7 +259,7 @@ def disagreement(factory: MatchFactory, last: int) -> Blocker | None:
     return None
 
 
-def _as_refusal(error: Exception, lead: str) -> CannotCompile:
+def _as_refusal(error: Exception) -> CannotCompile:
     if isinstance(error, CannotCompile):
         return error
-    return CannotCompile.because(f"{lead} {type(error).__name__} ({error})")
+    return CannotCompile.because(f"the compiler raises {type(error).__name__} ({error})")

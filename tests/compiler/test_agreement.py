@@ -9,14 +9,16 @@ import numpy as np
 import pytest
 
 import olsim
-from generated_plugins import ROLES, try_plugin
+from generated_plugins import ROLES, try_class
 from olsim.engine.agreement import differences
 from playing import first, noticed, replay
 
 
-@pytest.mark.parametrize("seed", range(2 * len(ROLES)))
-def test_a_generated_plugin_agrees_with_python(seed, monkeypatch):
-    assert try_plugin(seed, monkeypatch) in ("compiled", "fails alike")
+@pytest.mark.parametrize("seed", range(len(ROLES)))
+def test_generated_plugins_agree_with_python(seed, monkeypatch):
+    outcomes = list(try_class(seed, 3, monkeypatch))
+    assert "compiled" in outcomes
+    assert not [outcome for outcome in outcomes if outcome.startswith("disagrees")]
 
 
 PARTING = """
@@ -28,12 +30,12 @@ class Parting(olsim.ExpertsLearner):
 
     def start(self, game):
         print("STARTED")
-        self.t, self.hidden = 0, [np.zeros(2)]
+        self.t, self.even, self.hidden = 0, np.full(game.experts, 1 / game.experts), [np.zeros(2)]
         # NumPy's sum of these is 0. In the order of compiled code, it is 2.
         self.terms = np.array([1e16, 1.0, -1e16, 1.0, 1e16, 0.0, -1e16])
 
     def predict(self):
-        return np.array([0.5, 0.5])
+        return self.even
 
     def update(self, losses):
         self.t += 1
@@ -91,7 +93,11 @@ def test_what_differs_between_two_runs_in_python_is_no_disagreement():
         ([1.0, np.array([1e6, 1.0])], [1 + 1e-12, np.array([1e6, 1.001])], []),
         ({"a": np.nan, "b": 2**62}, {"a": np.nan, "b": 2**62 + 1}, ["['b']"]),
         ([np.zeros(2), None, "x"], [np.zeros(3), 0.0, "y"], ["[0]", "[1]", "[2]"]),
-        ([[1], np.random.default_rng(0)], [[1, 2], np.random.default_rng(1)], ["[0]", "[1]"]),
+        (
+            [[1], np.random.default_rng(0)],
+            [[1, 2], np.random.default_rng(1)],
+            ["[0]", "[1].bit_generator.state"],
+        ),
     ],
 )
 def test_states_are_compared_beyond_rounding(one, other, paths):

@@ -24,8 +24,6 @@ OPPONENTS = {
 # The hint and the quoted line.
 FALLBACKS = {
     "Doubles": ("'size' holds a whole number beyond 64 bits", "self.size *= 5"),
-    "KeepsDict": ("'wins' holds a Counter", "self.wins["),
-    "CallsScipy": ("no 'softmax'; write it with NumPy", "return scipy.special.softmax"),
     "SinglePrecision": ("use NumPy's default, float64", "return self.w"),
     "HugeFloor": ("outgrows 64 bits", "self.total +="),
     "Rounds": ("use np.round", "self.total +="),
@@ -49,8 +47,8 @@ def test_compiles_and_agrees_or_says_why_not(cls):
         return
     hint, line = FALLBACKS[cls.__name__]
     (notice,) = notices
-    assert first(results)["mode"] == "python"
-    assert notice.startswith(f"The learner '{cls.__name__}' runs uncompiled")
+    assert first(results)["mode"] == "mixed"
+    assert re.match(f"The learner '{cls.__name__}' (runs uncompiled|calls Python)", notice)
     assert hint in notice
     assert re.search(rf"ordinary_plugins.py, line \d+: {re.escape(line)}", notice)
 
@@ -138,5 +136,5 @@ def test_a_wrapped_library_runs_uncompiled_beside_compiled_built_ins(cls, librar
         matches = olsim.play(
             game=game, learners=[cls, {"kind": "ogd", "eta": 0.05}], adversaries=[adversary]
         ).matches
-    assert list(matches["mode"]) == ["python", "compiled"]
+    assert list(matches["mode"]) == ["mixed", "compiled"]
     assert matches["loss"][0] == pytest.approx(matches["loss"][1])

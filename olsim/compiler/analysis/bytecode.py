@@ -6,6 +6,7 @@ Exception handlers are left out: compiled code gives up wherever Python would ra
 
 import dis
 import functools
+import inspect
 import operator
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -57,9 +58,7 @@ _OPERATORS: dict[str, Callable[..., object]] = {
     ">=": operator.ge,
 }
 _PLAIN: dict[str, Sequence[Op]] = {
-    **dict.fromkeys(
-        ("NOP", "RESUME", "PRECALL", "KW_NAMES", "EXTENDED_ARG", "NOT_TAKEN", "MAKE_CELL"), ()
-    ),
+    **dict.fromkeys(("NOP", "RESUME", "PRECALL", "KW_NAMES", "EXTENDED_ARG", "NOT_TAKEN"), ()),
     "COPY_FREE_VARS": (),
     "PUSH_NULL": [_NULL],
     "TO_BOOL": [_apply(bool, 1)],
@@ -79,20 +78,20 @@ _PLAIN: dict[str, Sequence[Op]] = {
     "RAISE_VARARGS": [Op("raise")],
     "RERAISE": [Op("raise")],
     "LOAD_ASSERTION_ERROR": [Op("const", 0, AssertionError)],
+    "BEFORE_WITH": [
+        Op("copy", 1),
+        Op("attribute", 1, "__exit__"),
+        _SWAP,
+        Op("attribute", 1, "__enter__"),
+        Op("call", 1, ()),
+    ],
+    # After these refusals, the search for others goes on.
+    "STORE_GLOBAL": [Op("unsupported", 1, "it changes a global name; keep it on self"), _POP],
+    "DELETE_ATTR": [Op("unsupported", 1, "it deletes an attribute; set it to None"), _POP],
 }
-_REFUSED = {
-    "GLOBAL": "it changes a global name; keep the state on self",
-    "DELETE_ATTR": "it deletes an attribute; set it to None",
-    "IMPORT": "it imports; move that to the top of the file",
-    "FORMAT": "it builds a text; do that outside the rounds, or in a raise",
-    "STRING": "it builds a text; do that outside the rounds, or in a raise",
-    "CONVERT": "it builds a text; do that outside the rounds, or in a raise",
-    "WITH": "it has a with block",
-    "SPECIAL": "it has a with block",
-    "MAP": "it makes a dict",
-    "SET": "it makes a set",
-    "MATCH": "it matches a pattern; test with if",
-}
+_TEXT = "it builds a text; do that outside the rounds, or in a raise"
+# What a comprehension or a display does to the container so far down the stack.
+_GROWING = {"SET_ADD": "add", "SET_UPDATE": "update", "DICT_UPDATE": "update"}
 ENDS = ("jump", "return", "raise", "refuse")
 _JUMPS = ("jump", "branch", "next")
 # What an iterator takes of the stack.
@@ -105,8 +104,12 @@ def _translate(code: CodeType, step: dis.Instruction, keywords: tuple[str, ...])
         name = step.argrepr.removeprefix("INTRINSIC_")
     if name in _PLAIN:
         return _PLAIN[name]
+    if name.startswith(("FORMAT_", "CONVERT_")) or name == "BUILD_STRING":
+        return [Op("unsupported", 1 - dis.stack_effect(step.opcode, step.arg), _TEXT)]
+    if name.endswith("_DEREF") and value in (*_cells_of(code), *code.co_freevars):
+        return _of_cell(name, value)
     if "FAST" in name or name.endswith(("_DEREF", "_CLOSURE")):
-        return list(_locals(code, name, value))
+        return list(_locals(name, value))
     if "JUMP" in name:
         return _jump(name, value)
     effect = dis.stack_effect(step.opcode, step.arg)
@@ -133,6 +136,28 @@ def _translate(code: CodeType, step: dis.Instruction, keywords: tuple[str, ...])
             return [Op("unpack_sequence", number % 256 + 1 + number // 256, number % 256)]
         case "BUILD_TUPLE" | "BUILD_LIST" | "LIST_APPEND" | "LIST_EXTEND":
             return [Op(name.lower(), number)]
+        case "BUILD_MAP":
+            return [Op("build_dict", 2 * number)]
+        case "BUILD_CONST_KEY_MAP":
+            return [Op("build_dict", number + 1, "keys last")]
+        case "BUILD_SET":
+            return [Op("build_tuple", number), _apply(set, 1)]
+        case "MAP_ADD":
+            return [Op("copy", number + 2), Op("swap", 3), _SWAP, _apply(operator.setitem, 3), _POP]
+        case "SET_ADD" | "SET_UPDATE" | "DICT_UPDATE":
+            method = Op("attribute", 1, _GROWING[name])
+            return [Op("copy", number + 1), method, _SWAP, Op("call", 2, ()), _POP]
+        case "DICT_MERGE":
+            return [Op("merge", 2)]
+        case "MAKE_CELL":
+            cell = [Op("save", 0, value), Op("cell", 1), Op("store", 0, value)]
+            return cell if value in _cells_of(code) else []
+        case "LOAD_SPECIAL":
+            return [Op("attribute", 1, step.argrepr), _NULL]
+        case "IMPORT_NAME":
+            return [Op("import", 2, value)]
+        case "IMPORT_FROM":
+            return [Op("copy", 1), Op("attribute", 1, value)]
         case "BUILD_SLICE":
             return [_apply(slice, number)]
         case "BINARY_OP":
@@ -158,19 +183,46 @@ def _translate(code: CodeType, step: dis.Instruction, keywords: tuple[str, ...])
             return [Op("function", 1), *(Op("complete", 2, flag) for flag in flags)]
         case "SET_FUNCTION_ATTRIBUTE":
             return [Op("complete", 2, number)]
-    reasons = (reason for word, reason in _REFUSED.items() if word in name)
-    return [Op("refuse", 0, next(reasons, f"it needs Python's instruction {name}"))]
+    if name.startswith("MATCH"):
+        return [Op("refuse", 0, "it matches a pattern; test with if")]
+    return [Op("refuse", 0, f"it needs Python's instruction {name}")]
 
 
-def _locals(code: CodeType, name: str, names: str | tuple[str, ...]) -> Iterator[Op]:
+def _changed_by_inner(code: CodeType) -> set[str]:
+    """The names that a function's inner ones declare `nonlocal`, and assign."""
+    found = set()
+    for inner in filter(inspect.iscode, code.co_consts):
+        stored = {s.argval for s in dis.get_instructions(inner) if s.opname == "STORE_DEREF"}
+        found |= (stored | _changed_by_inner(inner)) & set(inner.co_freevars)
+    return found
+
+
+@functools.cache
+def _cells_of(code: CodeType) -> set[str]:
+    """The names that change after an inner function took them. Others are taken by value."""
+    found, taken = _changed_by_inner(code), set[str]()
+    for step in dis.get_instructions(code):
+        if inspect.iscode(step.argval) and not step.argval.co_name.endswith(("comp>", "expr>")):
+            taken |= set(step.argval.co_freevars)
+        elif step.opname == "STORE_DEREF":
+            found |= taken & {step.argval}
+    return found & set(code.co_cellvars)
+
+
+def _of_cell(name: str, variable: str) -> list[Op]:
+    cell = Op("load", 0, variable)
+    if name == "LOAD_DEREF":
+        return [cell, Op("contents", 1)]
+    return [*[Op("const", 0, Marker.UNSET)] * (name != "STORE_DEREF"), cell, Op("fill", 2), _POP]
+
+
+def _locals(name: str, names: str | tuple[str, ...]) -> Iterator[Op]:
     if name == "LOAD_FAST_AND_CLEAR":
         yield from (Op("save", 0, names), Op("const", 0, Marker.UNSET), Op("store", 0, names))
         return
     verbs = [word for word in name.split("_") if word in ("LOAD", "STORE", "DELETE")]
     for verb, variable in zip(verbs, (names,) if isinstance(names, str) else names, strict=True):
-        if verb != "LOAD" and variable in code.co_freevars:
-            yield Op("refuse", 0, "it changes a nonlocal name; return the value")
-        elif verb == "DELETE":
+        if verb == "DELETE":
             yield from (Op("const", 0, Marker.UNSET), Op("store", 0, variable))
         else:
             yield Op(verb.lower(), 0, variable)

@@ -23,47 +23,12 @@ MISSING = object()
 _LIBRARY_FOLDERS = ("site-packages", "dist-packages", sysconfig.get_path("stdlib"))
 _PLAIN = (bool, int, float, complex, str, bytes, type(None), np.generic, range, slice, np.dtype)
 _CONTAINERS = (np.ndarray, list, dict, set, collections.deque, np.random.Generator)
-_OPERATORS = [
-    "add",
-    "sub",
-    "mul",
-    "truediv",
-    "floordiv",
-    "mod",
-    "pow",
-    "matmul",
-    "lshift",
-    "rshift",
-    "and",
-    "or",
-    "xor",
-]
+_OPERATORS = "add sub mul truediv floordiv mod pow matmul lshift rshift and or xor"
+_PROTOCOLS = """lt le eq ne gt ge neg pos abs invert bool len call hash getitem setitem delitem
+    contains iter reversed float int enter exit"""
 # The methods that Python calls without their being named.
-_SPECIAL = {
-    *(f"__{prefix}{name}__" for name in _OPERATORS for prefix in ("", "r", "i")),
-    *(
-        f"__{name}__"
-        for name in [
-            "lt",
-            "le",
-            "eq",
-            "ne",
-            "gt",
-            "ge",
-            "neg",
-            "pos",
-            "abs",
-            "invert",
-            "bool",
-            "len",
-            "call",
-        ]
-    ),
-    *(
-        f"__{name}__"
-        for name in ["getitem", "setitem", "delitem", "contains", "iter", "float", "int"]
-    ),
-}
+_SPECIAL = {f"__{prefix}{name}__" for name in _OPERATORS.split() for prefix in ("", "r", "i")}
+_SPECIAL |= {f"__{name}__" for name in _PROTOCOLS.split()}
 _MAKING = {"__init__", "__post_init__"}
 
 
@@ -150,7 +115,7 @@ def is_shared(value: object, sources: "Sources") -> bool:
         return any(is_shared(item, sources) for item in value)
     constant = (type, enum.Enum, types.FunctionType, types.ModuleType, *_PLAIN)
     own = not isinstance(value, constant) and sources.follows(type(value))
-    return own or isinstance(value, _CONTAINERS)
+    return own or isinstance(value, (*_CONTAINERS, types.SimpleNamespace, functools.partial))
 
 
 class Sources:
@@ -165,7 +130,7 @@ class Sources:
         self, roots: Iterable[type | types.FunctionType], entry: str, packages: frozenset[str]
     ) -> None:
         self.roots, self.packages, self.used = frozenset(roots), packages, {entry}
-        ordered = sorted(self.roots, key=lambda root: (str(root.__module__), root.__qualname__))
+        ordered = sorted(self.roots, key=_place_of)
         known = 0
         while known != len(self.used):
             known = len(self.used)
@@ -280,6 +245,12 @@ class Sources:
         unreached = {"play"} if thing.__name__ == "olsim" else set()
         members = sorted((self.used & vars(thing).keys()) - unreached)
         return str({key: self._describe(self._read(vars(thing), key)) for key in members})
+
+
+def _place_of(root: type | types.FunctionType) -> tuple[str, str, str]:
+    """Lambdas share a name, so their code tells them apart."""
+    code = _describe_code(root.__code__) if isinstance(root, types.FunctionType) else ""
+    return str(root.__module__), root.__qualname__, code
 
 
 def cell_value(cell: types.CellType) -> object:

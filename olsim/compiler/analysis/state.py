@@ -1,16 +1,19 @@
 """The types of the objects that a loop starts from."""
 
 import enum
-from collections.abc import Iterable
-from types import FunctionType, MethodType, ModuleType
+import functools
+from collections import deque
+from collections.abc import Iterable, Sequence
+from types import FunctionType, MethodType, ModuleType, SimpleNamespace
+from typing import cast
 
 import numpy as np
 
-from olsim.compiler.analysis import types
+from olsim.compiler.analysis import parts, types
 from olsim.compiler.analysis.sources import Sources, is_shared
 from olsim.compiler.analysis.types import ITEMS, Array, Const, Layout, Opaque, Ref, Shape, Type
 
-LONGEST_TUPLE = 256
+LONGEST_TUPLE, _DEEPEST = 256, 12
 SHARED_OBJECTS = Ref("shared", object)
 
 
@@ -20,7 +23,8 @@ def is_ordinary(cls: type) -> bool:
     hooks = {"__getattribute__", "__del__"} | (set() if frozen else {"__setattr__"})
     own = [vars(base) for base in cls.__mro__[:-1]]
     special = any(hooks & space.keys() or space.get("__slots__") for space in own)
-    return bool(cls.__dictoffset__) and not special and not issubclass(cls, tuple | list | dict)
+    container = issubclass(cls, (*types.LISTS, *parts.TABLES))
+    return cls is SimpleNamespace or (bool(cls.__dictoffset__) and not special and not container)
 
 
 def array_type(array: np.ndarray) -> Type:
@@ -38,11 +42,12 @@ class State:
 
     Objects are grouped by the path on which they are first met, so the items of a list share one.
     `met` holds the classes and functions among them that `sources` must cover, and `classes` the
-    classes of all, even of those that it does not follow.
+    classes of all, even of those that it does not follow. The `in_python` objects are left out.
     """
 
-    def __init__(self, root: object, sources: Sources) -> None:
+    def __init__(self, root: object, sources: Sources, in_python: Sequence[object] = ()) -> None:
         self.sources = sources
+        self._in_python = {id(player): number for number, player in enumerate(in_python)}
         self.shapes: dict[str, Shape] = {}
         self.objects: dict[int, tuple[object, Ref, dict[str, object]]] = {}
         self.met: set[type | FunctionType] = set()
@@ -67,29 +72,52 @@ class State:
             return Const(value)
         if id(value) in self.objects:
             return self.objects[id(value)][1]
+        if id(value) in self._in_python:
+            return types.InPython(self._in_python[id(value)])
         if cls is np.random.Generator:
             return Opaque("a module's generator") if self._sharing else types.Rng()
         if isinstance(value, tuple) and (cls is tuple or hasattr(cls, "_fields")):
             if len(value) > LONGEST_TUPLE:
                 return Opaque(f"a tuple of more than {LONGEST_TUPLE} items")
             self.met |= {cls} - {tuple}
-            return types.Struct(cls, self._each(value, path))
-        if isinstance(value, slice | range):
-            return types.Struct(cls, self._each((value.start, value.stop, value.step), path))
-        if cls is list:
-            return self._record(value, Ref(f"{path}:list", list), {ITEMS: value})
+            return self._struct(value, path)
+        if cls in (slice, range, functools.partial) or self._is_made_function(value):
+            return self._struct(value, path)
+        if cls in (list, deque):
+            return self._record(value, Ref(f"{path}:{cls.__name__}", cls), {ITEMS: value})
+        if cls in parts.TABLES:
+            fields = parts.fields_of(cast(parts.Table, value))
+            return self._record(value, Ref(f"{path}:{cls.__name__}", cls), fields)
         if isinstance(value, np.dtype | np.ufunc | enum.Enum):
             self.met |= {cls} if isinstance(value, enum.Enum) else set()
             return Const(value)
         self.classes.add(cls)
         if not is_shared(value, self.sources):
             return self._constant(value)
-        if not is_ordinary(cls) or not self.sources.follows(cls):
+        if not is_ordinary(cls) or not (self.sources.follows(cls) or cls is SimpleNamespace):
             return Opaque(f"a {cls.__name__}")
-        self.met.add(cls)
+        self.met |= {cls} - {SimpleNamespace}
         own = vars(value)
         fields = self.sources.class_data(cls) | {n: own[n] for n in self.sources.used & own.keys()}
         return self._record(value, Ref(f"{path}:{cls.__name__}", cls), dict(sorted(fields.items())))
+
+    def _is_made_function(self, value: object) -> bool:
+        """Whether this is a plugin's bound method, lambda or inner function."""
+        function = value.__func__ if isinstance(value, MethodType) else value
+        if not isinstance(function, FunctionType) or not self.sources.follows(function):
+            return False
+        inner = "<" in function.__code__.co_qualname and not function.__kwdefaults__
+        return inner or function is not value
+
+    def _struct(self, value: object, path: str) -> Type:
+        if path.endswith("[]" * _DEEPEST):
+            return Opaque("a function that calls itself, or tuples nested deeply")
+        tag, items = parts.split(value)
+        if isinstance(tag, types.Bound):
+            self.met.add(cast(FunctionType, tag.function.value))
+        elif isinstance(tag, types.Closure):
+            self.met.add(tag.template)
+        return types.Struct(tag, self._each(items, path))
 
     def _each(self, items: Iterable[object], path: str) -> tuple[Type, ...]:
         return tuple(self.type_of(item, f"{path}[]") for item in items)
@@ -111,7 +139,7 @@ class State:
     def _record(self, owner: object, ref: Ref, fields: dict[str, object]) -> Ref:
         self.objects[id(owner)] = owner, ref, fields
         if ITEMS in fields:
-            assert isinstance(owner, list)
+            assert isinstance(owner, list | deque)
             found = {ITEMS: types.join(*dict.fromkeys(self._each(owner, ref.key)))}
         else:
             found = {name: self.type_of(v, f"{ref.key}.{name}") for name, v in fields.items()}
@@ -120,6 +148,10 @@ class State:
             for name in sorted(shape.fields | found):
                 both = (kinds.get(name, types.UNSET) for kinds in (shape.fields, found))
                 shape.fields[name] = types.join(*both)
+        for name, kind in shape.fields.items():
+            if len(types.options(kind)) > types.MOST_OPTIONS:
+                hint = "use numbers in their place"
+                shape.fields[name] = Opaque(f"over {types.MOST_OPTIONS} different texts", hint)
         return ref
 
     def fits(self, shapes: dict[str, Shape]) -> bool:

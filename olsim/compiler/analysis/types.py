@@ -6,9 +6,10 @@ A Python float is not an `np.float64`, and a counter that starts as 0 and become
 
 import enum
 import functools
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
+from types import FunctionType
 
 import numpy as np
 
@@ -77,15 +78,29 @@ class Array:
 
 @dataclass(frozen=True)
 class Struct:
-    """Values that never change, side by side. `tag` is a class, or one of `codegen.tags`."""
+    """Values that never change, side by side. `tag` is a class, or says what else they are."""
 
     tag: object
     items: tuple["Type", ...]
 
 
 @dataclass(frozen=True)
+class Bound:
+    """The tag of a method, whose one item is its object."""
+
+    function: Const
+
+
+@dataclass(frozen=True)
+class Closure:
+    """The tag of an inner function that Python made. Its items are its defaults and its cells."""
+
+    template: FunctionType
+
+
+@dataclass(frozen=True)
 class Ref:
-    """A pointer to an object or a list, whose `Shape` is found by `key`.
+    """A pointer to an object or a container, whose `Shape` is found by `key`.
 
     Those that rounds make are `counted`. Those that Python made last as long as the loop.
     """
@@ -109,6 +124,14 @@ class Opaque:
 
 
 @dataclass(frozen=True)
+class InPython:
+    """One of the players that stay in Python, or its `method`, which compiled code may call."""
+
+    number: int
+    method: str = ""
+
+
+@dataclass(frozen=True)
 class Unknown:
     """The result of a line that cannot be compiled, which lets the search for others go on."""
 
@@ -120,12 +143,15 @@ class Union:
     options: tuple["Type", ...]
 
 
-Type = Const | Scalar | Array | Struct | Ref | Rng | Opaque | Unknown | Union
+Type = Const | Scalar | Array | Struct | Ref | Rng | Opaque | InPython | Unknown | Union
 
 BOOL8, INT64, FLOAT64 = np.dtype(bool), np.dtype(np.int64), np.dtype(np.float64)
 BOOL, INT, FLOAT = Scalar(BOOL8, True), Scalar(INT64, True), Scalar(FLOAT64, True)
 NONE, UNSET, NEVER = Const(None), Const(Marker.UNSET), Union(())
 ITEMS = "[]"  # the one field of a list
+# These are laid out as lists. A tuple is, if its length is not known while compiling.
+LISTS = (list, deque, tuple)
+MOST_OPTIONS = 64
 
 
 @dataclass
@@ -163,6 +189,10 @@ def scalar_type(value: object) -> Scalar | None:
     if isinstance(value, np.generic) and is_supported(value.dtype):
         return Scalar(value.dtype)
     return None
+
+
+def is_list(kind: Type) -> bool:
+    return isinstance(kind, Ref) and kind.cls in LISTS
 
 
 def options(kind: Type) -> tuple[Type, ...]:

@@ -2,22 +2,28 @@
 
 import enum
 import sys
-from types import FunctionType, GetSetDescriptorType, MemberDescriptorType, ModuleType
+from types import (
+    ClassMethodDescriptorType,
+    FunctionType,
+    GetSetDescriptorType,
+    MemberDescriptorType,
+    ModuleType,
+)
 
 import numpy as np
 
-from olsim.compiler.analysis import types
+from olsim.compiler.analysis import parts, types
 from olsim.compiler.analysis.sources import MISSING, function_in, package_of
-from olsim.compiler.analysis.types import Array, Const, Ref, Scalar
+from olsim.compiler.analysis.types import Array, Bound, Const, Ref, Scalar
 from olsim.compiler.codegen import calls, objects, values
 from olsim.compiler.codegen.program import program
 from olsim.compiler.codegen.registry import entry_of
-from olsim.compiler.codegen.tags import Bound, Super, class_of, name_of
+from olsim.compiler.codegen.tags import Super, class_of, name_of
 from olsim.compiler.codegen.values import Unsupported, Value, WouldRaise
 
 # Their attributes never change, so they can be read while compiling.
 _FIXED = (enum.Enum, np.dtype, np.finfo, np.iinfo, type(sys.float_info), str)
-_FIXED_PACKAGES = {"numpy", "scipy", *sys.stdlib_module_names}
+FIXED_PACKAGES = {"numpy", "scipy", *sys.stdlib_module_names}
 _OF_ARRAYS_TOO = {"dtype", "ndim", "shape", "size", "item", "copy", "astype", "clip", "round"}
 _OF_ARRAYS_TOO |= {"sum", "mean", "min", "max", "any", "all"}
 
@@ -43,6 +49,10 @@ def attribute(owner: Value, name: str) -> Value:
 
 def _attribute(owner: Value, name: str) -> Value:
     kind, cls = owner.type, class_of(owner.type)
+    if isinstance(kind, types.InPython):
+        if kind.method:
+            raise Unsupported("it looks into a player that runs in Python")
+        return Value(types.InPython(kind.number, name))
     if isinstance(kind, Const) and isinstance(kind.value, ModuleType | type):
         return _of_namespace(kind.value, name)
     if isinstance(kind, Const) and isinstance(kind.value, _FIXED):
@@ -58,7 +68,7 @@ def _attribute(owner: Value, name: str) -> Value:
         return owner.items[fields.index(name)]
     numpy_number = isinstance(types.widened(kind), Scalar) and issubclass(cls, np.generic)
     member = member_of(np.ndarray if numpy_number and name in _OF_ARRAYS_TOO else cls, name)
-    if not isinstance(kind, Ref) or cls is list or hasattr(type(member), "__set__"):
+    if not isinstance(kind, Ref) or types.is_list(kind) or hasattr(type(member), "__set__"):
         return _of_class(member, owner, name)
     if member is not MISSING and name not in objects.shape_of(owner).fields:
         return _of_class(member, owner, name)
@@ -74,10 +84,12 @@ def _of_namespace(space: ModuleType | type, name: str) -> Value:
     found = member_of(space, name) if isinstance(space, type) else getattr(space, name, MISSING)
     if isinstance(found, classmethod):
         return bind(found.__func__, values.const(space))
+    if isinstance(found, ClassMethodDescriptorType):
+        return bind(found, values.const(space))
     if found is MISSING and not hasattr(space, name):
         raise WouldRaise(f"{space.__name__} has no attribute '{name}'")
     found = found.__func__ if isinstance(found, staticmethod) else found
-    settled = program().sources.follows(space) or package_of(space) in _FIXED_PACKAGES
+    settled = program().sources.follows(space) or package_of(space) in FIXED_PACKAGES
     if found is MISSING or not (settled or callable(found) or isinstance(found, ModuleType)):
         raise Unsupported(f"it reads '{name}' of {space.__name__}; keep it on self in start()")
     return objects.global_value(found)
@@ -97,12 +109,19 @@ def _of_class(member: object, owner: Value, name: str) -> Value:
         return values.const(cls)
     if entry_of(member) and isinstance(member, GetSetDescriptorType | MemberDescriptorType):
         return calls.run(member, owner)
-    if entry_of(member) or function_in(member):
+    python_can_call = cls in (np.ndarray, np.random.Generator) and callable(member)
+    if entry_of(member) or function_in(member) or python_can_call:
         return bind(member, owner)
     if member is MISSING or hasattr(type(member), "__get__"):
         what = "an array" if isinstance(owner.type, Array) else name_of(owner.type)
         raise Unsupported(f"compiled code has no '{name}' of {what}; write it another way")
     return objects.global_value(member)
+
+
+def _takes(kind: types.Type, name: str) -> bool:
+    if not isinstance(kind, Ref) or types.is_list(kind):
+        return False
+    return kind.cls not in parts.TABLES or name in parts.fields_of({})
 
 
 def assign(owner: Value, name: str, value: Value) -> Value:
@@ -113,7 +132,7 @@ def assign(owner: Value, name: str, value: Value) -> Value:
             calls.run(member.fset, owner, value)
         elif getattr(getattr(cls, "__dataclass_params__", None), "frozen", False):
             raise WouldRaise("it assigns to a frozen dataclass")
-        elif isinstance(owner.type, Ref) and cls is not list and not hasattr(member, "__set__"):
+        elif _takes(owner.type, name) and not hasattr(member, "__set__"):
             objects.store(owner, name, value)
         elif owner.type == types.NONE:
             raise WouldRaise(f"None has no attribute '{name}'")

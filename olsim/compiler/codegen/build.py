@@ -10,48 +10,61 @@ import llvmlite.binding as llvm
 
 from olsim.compiler import library
 from olsim.compiler.analysis import types
-from olsim.compiler.analysis.sources import Sources
 from olsim.compiler.analysis.state import State
 from olsim.compiler.analysis.types import Shape
 from olsim.compiler.codegen import attributes, calls, ir
-from olsim.compiler.codegen.program import Program
+from olsim.compiler.codegen.program import Program, Results
 from olsim.compiler.codegen.values import Unreachable, Unsupported, Value, WouldRaise
 from olsim.compiler.refusals import CannotCompile
 from olsim.compiler.runtime.machine import ENTRY, MachineCode, target_machine
 
+SPEED_LEVEL = 3  # LLVM's. Tests of a great many programs lower it.
 _MOST_PASSES = 40
 _MOST_COPIED = 600  # lines that inlining one function may add
 
 
 def load_library() -> None:
+    """SciPy is slow to import, so each part of it counts only once a plugin has imported it."""
     for module in pkgutil.iter_modules(library.__path__):
-        importlib.import_module(f"{library.__name__}.{module.name}")
+        if not module.name.startswith("scipy_") or module.name.replace("_", ".") in sys.modules:
+            importlib.import_module(f"{library.__name__}.{module.name}")
 
 
-def build(state: State, sources: Sources) -> MachineCode:
-    """Writes the loop again and again, until the types of its state hold all that it assigns."""
-    load_library()
+def build(state: State, results: Results) -> MachineCode:
+    """`results` has the types that calls into Python have given. Raises CannotCompile."""
     # Each call in a plugin takes some twenty frames of the compiler's.
     sys.setrecursionlimit(max(sys.getrecursionlimit(), 5000))
-    shapes = {
-        key: Shape(dict(shape.fields), shared=shape.shared) for key, shape in state.shapes.items()
-    }
-    for _ in range(_MOST_PASSES):
-        program = Program(sources, shapes)
-        _write_entry(program, state.root)
-        if not program.again:
-            break
-    else:
-        raise CannotCompile.because("its attributes keep changing their types")
-    if program.blockers:
-        raise CannotCompile(*program.blockers.values())
+    program = _written(state, results, surveys=True)
+    if blockers := program.blockers:  # A match may never reach them, as under `if self.verbose`.
+        program = _written(state, results, surveys=False)
+        blockers |= program.blockers
+        if not program.ends_a_round and all(call.results for call in program.callbacks):
+            raise CannotCompile(*blockers)
     return MachineCode(
         _assemble(_inlined(program).text()),
-        shapes,
+        program.shapes,
         tuple(program.foreign),
         tuple(program.reasons),
         tuple(program.places),
+        tuple(blockers),
+        tuple(program.callbacks),
+        results,
     )
+
+
+def _written(state: State, results: Results, *, surveys: bool) -> Program:
+    """Writes the loop again and again, until the types of its state hold all that it assigns."""
+    shapes = {
+        key: Shape(dict(shape.fields), shared=shape.shared) for key, shape in state.shapes.items()
+    }
+    program = Program(state.sources, shapes, results, surveys=surveys)
+    for _ in range(_MOST_PASSES):
+        load_library()
+        program.start_pass()
+        _write_entry(program, state.root)
+        if not program.changed:
+            return program
+    raise CannotCompile.because("its attributes keep changing their types")
 
 
 def _write_entry(program: Program, root: types.Type) -> None:
@@ -67,6 +80,7 @@ def _write_entry(program: Program, root: types.Type) -> None:
         except Unreachable:
             pass
         else:
+            program.ends_a_round = True
             last = ir.whole(0) if isinstance(played.type, types.Unknown) else played.reg
             both = ir.emit("{i32, i64}", f"insertvalue {{i32, i64}} zeroinitializer, {last}, 1")
             ir.close(f"ret {both}")
@@ -118,11 +132,11 @@ def _inlined(program: Program) -> Program:
 
 
 def _assemble(text: str) -> bytes:
-    machine = target_machine()
+    machine = target_machine(SPEED_LEVEL)
     module = llvm.parse_assembly(text)
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     module.verify()
-    tuning = llvm.create_pipeline_tuning_options(speed_level=3)
+    tuning = llvm.create_pipeline_tuning_options(speed_level=SPEED_LEVEL)
     tuning.slp_vectorization = False
     builder = llvm.create_pass_builder(machine, tuning)
     builder.getModulePassManager().run(module, builder)

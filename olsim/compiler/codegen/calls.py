@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import inspect
+import operator
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from types import BuiltinMethodType, FunctionType
@@ -12,14 +13,24 @@ import numpy as np
 from olsim.compiler.analysis import types
 from olsim.compiler.analysis.sources import MISSING, cell_value, function_in, is_kernel
 from olsim.compiler.analysis.state import is_ordinary
-from olsim.compiler.analysis.types import Const, Ref, Struct, Type, Unknown, slots
-from olsim.compiler.codegen import flow, ir, memory, objects, values
+from olsim.compiler.analysis.types import (
+    Bound,
+    Closure,
+    Const,
+    InPython,
+    Ref,
+    Struct,
+    Type,
+    Unknown,
+    slots,
+)
+from olsim.compiler.codegen import casts, flow, ir, memory, objects, values
 from olsim.compiler.codegen.program import Instance, program
 from olsim.compiler.codegen.registry import Entry, entry_of
-from olsim.compiler.codegen.tags import Bound, Nested, Source, Super, is_iterator, name_of
+from olsim.compiler.codegen.tags import Keywords, Nested, Source, Super, is_iterator, name_of
 from olsim.compiler.codegen.values import Unreachable, Unsupported, Value, WouldRaise
 
-Keywords = Mapping[str, Value]
+Named = Mapping[str, Value]
 _DEEPEST = 120
 _HINTS = {
     "print": "it prints; remove that for speed",
@@ -50,20 +61,25 @@ def _may_run_code(kind: Type) -> bool:
     return own_methods or isinstance(kind, Ref) or bool(function)
 
 
-def call(callee: Value, arguments: Sequence[Value], keywords: Keywords) -> Value:
+def call(callee: Value, arguments: Sequence[Value], keywords: Named) -> Value:
     if isinstance(callee.type, types.Union):
         arguments = [objects.settled(value) for value in arguments]
         keywords = {name: objects.settled(value) for name, value in keywords.items()}
         return values.dispatch(lambda one: call(one, arguments, keywords), [callee])
     if isinstance(callee.type, Unknown):
         return callee
+    if isinstance(callee.type, InPython) and callee.type.method and not keywords:
+        from olsim.compiler.codegen.callbacks import call_back
+
+        return call_back(str(callee.type), callee, arguments, {})
     if isinstance(callee.tag, Bound):
         assert isinstance(callee.type, Struct)
         owner = Value(callee.type.items[0], callee.parts, callee.lazy)
         return call(Value(callee.tag.function), [owner, *arguments], keywords)
-    if isinstance(callee.tag, Nested):
+    if isinstance(tag := callee.tag, Nested | Closure):
         defaults, cells = (part.items for part in callee.items)
-        return _call_source(callee.tag.source, arguments, keywords, defaults, {}, cells)
+        source = tag.source if isinstance(tag, Nested) else Source.of(tag.template)
+        return _call_source(source, arguments, keywords, defaults, {}, cells)
     if not isinstance(callee.type, Const):
         from olsim.compiler.codegen.attributes import attribute
 
@@ -72,10 +88,10 @@ def call(callee: Value, arguments: Sequence[Value], keywords: Keywords) -> Value
     if entry := entry_of(thing):
         return _call_entry(thing, entry, arguments, keywords)
     if function := function_in(thing):
-        if not Source(function.__code__, function).is_library:
+        if not Source.of(function).is_library:
             objects.require_followed(function)
         result = _call_function(function, arguments, keywords, kernel=is_kernel(thing))
-        return result if function is thing else run(_unboxed, result)
+        return result if function is thing else values.dispatch(_unboxed, [result])
     if isinstance(thing, type) and (hasattr(thing, "_fields") or program().sources.follows(thing)):
         return _construct(thing, arguments, keywords)
     if thing is super and len(arguments) == 2:
@@ -89,13 +105,14 @@ def call(callee: Value, arguments: Sequence[Value], keywords: Keywords) -> Value
     raise Unsupported(hint or f"compiled code has no '{name}'; write it with NumPy or a loop")
 
 
-def _unboxed(result: object) -> object:
+def _unboxed(result: Value) -> Value:
     """As a function compiled by numba gives it to Python."""
-    return result.item() if isinstance(result, np.generic) else result
+    kind = values.number_type(result.type)
+    return run({"b": bool, "f": float}.get(kind.dtype.kind, int), result) if kind else result
 
 
 def _evaluated(
-    function: Callable[..., object], arguments: Sequence[Value], keywords: Keywords
+    function: Callable[..., object], arguments: Sequence[Value], keywords: Named
 ) -> Value:
     given = {name: values.known(value) for name, value in keywords.items()}
     positional = [values.known(value) for value in arguments]
@@ -109,13 +126,13 @@ def _evaluated(
     return values.const(result)
 
 
-def _call_entry(
-    thing: object, entry: Entry, arguments: Sequence[Value], keywords: Keywords
-) -> Value:
+def _call_entry(thing: object, entry: Entry, arguments: Sequence[Value], keywords: Named) -> Value:
     given = [*arguments, *keywords.values()]
     inner = [kind for value in given for kind in types.within(value.type)]
     if any(isinstance(kind, Unknown) for kind in inner):
         return values.UNKNOWN
+    if any(isinstance(kind, InPython) for kind in inner):
+        raise Unsupported("it looks into a player that runs in Python")
 
     def apply(*given: Value) -> Value:
         positional = given[: len(arguments)]
@@ -142,21 +159,34 @@ def _call_entry(
 
 
 def _call_function(
-    function: FunctionType, arguments: Sequence[Value], keywords: Keywords, *, kernel: bool = False
+    function: FunctionType, arguments: Sequence[Value], keywords: Named, *, kernel: bool = False
 ) -> Value:
     defaults = [objects.global_value(value) for value in function.__defaults__ or ()]
     named = {k: objects.global_value(v) for k, v in (function.__kwdefaults__ or {}).items()}
     held = [cell_value(cell) for cell in function.__closure__ or ()]
     cells = [values.UNSET if v is MISSING else objects.global_value(v) for v in held]
-    source, checked = (
-        Source(function.__code__, function),
-        not (kernel or "unchecked" in vars(function)),
-    )
+    source, checked = Source.of(function), not (kernel or "unchecked" in vars(function))
+    if kernel:  # With one type for all whole numbers, as in numba, each is written once.
+        arguments = [_as_numpy_whole(value) for value in arguments]
     return _call_source(source, arguments, keywords, defaults, named, cells, checked=checked)
 
 
+def _as_numpy_whole(value: Value) -> Value:
+    kinds = [values.number_type(kind) for kind in types.options(value.type)]
+    if kinds and all(kind and kind.dtype == types.INT64 for kind in kinds):
+        return Value(types.Scalar(types.INT64), (casts.as_dtype(value, types.INT64),))
+    return value
+
+
+def dict_of(pairs: Sequence[tuple[Value, Value]]) -> Value:
+    made = run(dict)
+    for key, value in pairs:
+        run(operator.setitem, made, key, value)
+    return made
+
+
 def _bound(
-    names: Sequence[str], arguments: Sequence[Value], keywords: Keywords, defaults: Keywords
+    names: Sequence[str], arguments: Sequence[Value], keywords: Named, defaults: Named
 ) -> dict[str, Value]:
     given = dict(zip(names, arguments, strict=False))
     complete = {**defaults, **given, **keywords}
@@ -168,33 +198,38 @@ def _bound(
 def _call_source(
     source: Source,
     arguments: Sequence[Value],
-    keywords: Keywords,
+    keywords: Named,
     defaults: Sequence[Value],
-    keyword_defaults: Keywords,
+    keyword_defaults: Named,
     cells: Sequence[Value],
     *,
     checked: bool = True,
 ) -> Value:
     code = source.code
-    if code.co_flags & inspect.CO_VARKEYWORDS:
-        raise Unsupported(f"'{code.co_name}' takes **keywords; name them")
     count, total = code.co_argcount, code.co_argcount + code.co_kwonlyargcount
     fallback = dict(zip(code.co_varnames[:count][::-1], defaults[::-1], strict=False))
     # The library never keeps or changes a list that is written in the call.
     ready = Value.computed if source.is_library else objects.settled
     arguments, keywords = list(map(ready, arguments)), {k: ready(v) for k, v in keywords.items()}
+    spare, starred = {}, bool(code.co_flags & inspect.CO_VARARGS)
+    if code.co_flags & inspect.CO_VARKEYWORDS:
+        own = code.co_varnames[code.co_posonlyargcount : total]
+        spare = {name: keywords.pop(name) for name in list(keywords) if name not in own}
     names = _bound(
         code.co_varnames[:total], arguments[:count], keywords, fallback | dict(keyword_defaults)
     )
-    if code.co_flags & inspect.CO_VARARGS:
+    if starred:
         names[code.co_varnames[total]] = values.struct(tuple, arguments[count:])
     elif len(arguments) > count:
         raise WouldRaise("a call has too many arguments")
+    if code.co_flags & inspect.CO_VARKEYWORDS:
+        tag = Keywords("keywords", tuple(spare))
+        names[code.co_varnames[total + starred]] = values.struct(tag, list(spare.values()))
     return invoke(source, 0, names | dict(zip(code.co_freevars, cells, strict=True)), [], checked)
 
 
 def invoke(
-    source: Source, start: int, names: Keywords, stack: Sequence[Value], checked: bool = True
+    source: Source, start: int, names: Named, stack: Sequence[Value], checked: bool = True
 ) -> Value:
     """Runs code from `start`, with these local names and this stack."""
     from olsim.compiler.codegen.frames import write_function
@@ -203,20 +238,21 @@ def invoke(
     kinds = tuple(value.type for value in given)
     key = source, start, tuple(names), kinds, checked
     keys = [kind.key for kind in kinds[:1] if isinstance(kind, Ref)]
-    whole.chain.append(f"{source.code.co_qualname}({''.join(keys)[-80:]})")
-    try:
+    with whole.within(f"{source.code.co_qualname}({''.join(keys)[-80:]})"):
         here = key, tuple(whole.chain)
         if (instance := whole.instances.get(key) or whole.instances.get(here)) is None:
             if whole.chain.count(whole.chain[-1]) > 8 or len(whole.chain) > _DEEPEST:
                 raise Unsupported("its functions call one another in a circle; use a loop")
             before, name = whole.allocations, f"{source.code.co_name}.{next(whole.numbers)}"
             name = name.encode("ascii", "replace").decode()
-            written = write_function(name, source, start, list(names), kinds, checked)
-            instance = Instance(name, *written, whole.allocations > before)
+            with whole.noting_shapes() as shapes:
+                written = write_function(name, source, start, list(names), kinds, checked)
+            # Each caller gets its own type of a new list, so that their items' types stay apart.
+            returns_one = any(getattr(kind, "counted", 0) for kind in types.within(written[0]))
+            instance = Instance(name, *written, returns_one and whole.allocations > before, shapes)
             whole.instances[here if instance.allocates else key] = instance
         whole.allocations += instance.allocates
-    finally:
-        whole.chain.pop()
+        whole.read |= instance.shapes
     return _result(instance, given, source)
 
 
@@ -259,7 +295,7 @@ def advance(iterator: Value) -> Value:
     return iterator if isinstance(iterator.type, Unknown) else values.dispatch(step, [iterator])
 
 
-def _construct(cls: type, arguments: Sequence[Value], keywords: Keywords) -> Value:
+def _construct(cls: type, arguments: Sequence[Value], keywords: Named) -> Value:
     if program().sources.follows(cls):
         objects.require_followed(cls)
     if issubclass(cls, tuple) and hasattr(cls, "_fields"):
@@ -283,9 +319,8 @@ def _construct(cls: type, arguments: Sequence[Value], keywords: Keywords) -> Val
     for field in fields:
         value = given.get(field.name, values.UNSET)
         if value is values.UNSET and field.default_factory is not dataclasses.MISSING:
-            program().chain.append(field.name)
-            value = run(field.default_factory)
-            program().chain.pop()
+            with program().within(field.name):
+                value = run(field.default_factory)
         elif value is values.UNSET and field.default is not dataclasses.MISSING:
             value = objects.global_value(field.default)
         elif value is values.UNSET and field.init:

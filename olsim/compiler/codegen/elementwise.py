@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from olsim.compiler.analysis import types
-from olsim.compiler.analysis.types import FLOAT64, INT64, Array, Layout, Ref, Scalar, Type
+from olsim.compiler.analysis.types import FLOAT64, INT64, Array, Layout, Scalar, Type
 from olsim.compiler.codegen import calls, casts, flow, ir, kernels, lanes, values
 from olsim.compiler.codegen.arrays import View, each_index, new_array
 from olsim.compiler.codegen.ir import Reg
@@ -158,7 +158,7 @@ def combined(kernel: Kernel, operands: Sequence[Expression], dtype: np.dtype) ->
 
 def as_array(value: Value) -> Value:
     """A list, a tuple or a range as NumPy would take it. Anything else stays as it is."""
-    listed = isinstance(value.type, Ref) and value.type.cls is list
+    listed = types.is_list(value.type)
     if hasattr(class_of(value.type), "__array_ufunc__") and not isinstance(value.type, Array):
         raise Unsupported(f"it gives {name_of(value.type)} to NumPy")
     return (

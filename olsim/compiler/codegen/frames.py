@@ -11,13 +11,15 @@ from collections.abc import Callable, Sequence
 from olsim.compiler.analysis import types
 from olsim.compiler.analysis.bytecode import ENDS, Op
 from olsim.compiler.analysis.types import Struct, Type, Unknown, slots
-from olsim.compiler.codegen import calls, ir, memory, objects, values
-from olsim.compiler.codegen.instructions import Instructions, unpacked
-from olsim.compiler.codegen.program import program
+from olsim.compiler.codegen import callbacks, calls, ir, memory, objects, values
+from olsim.compiler.codegen.instructions import Instructions, parted, unpacked
+from olsim.compiler.codegen.program import EACH_PASS, program
 from olsim.compiler.codegen.tags import (
     Display,
+    Keywords,
     Source,
     Suspended,
+    has_tag,
     is_sequence,
 )
 from olsim.compiler.codegen.values import Join, Unreachable, Unsupported, Value, WouldRaise
@@ -121,17 +123,14 @@ class Frame(Instructions):
             op = self.body.ops[self.index]
             if not self.source.is_library:
                 function.place = whole.places.setdefault(self._blocker(op, ""), len(whole.places))
-            whole.chain.append(str(self.index))
             try:
-                with function.undone_on(WouldRaise):
+                with whole.within(str(self.index)), function.undone_on(WouldRaise):
                     self._step(op)
             except WouldRaise as error:
                 values.give_up(str(error))
                 return
             except Unreachable:
                 return
-            finally:
-                whole.chain.pop()
             if op.name in _CONTROL:
                 return
             self.index += 1
@@ -146,23 +145,31 @@ class Frame(Instructions):
     def _blocker(self, op: Op, reason: str) -> Blocker:
         return Blocker(self.source.code.co_filename, op.line, self.source.code.co_qualname, reason)
 
-    def _try(self, op: Op, write: Callable[[], Value]) -> Value:
-        """Notes a plugin's line that cannot be compiled, and goes on to look for more."""
+    def _try(self, op: Op, write: Callable[[], Value], given: Sequence[Value] = ()) -> Value:
+        """Notes a plugin's line that cannot be compiled. A survey goes on to look for more."""
         try:
             with ir.current().undone_on(Unsupported):
                 return write()
         except Unsupported as error:
             if self.source.is_library:
                 raise
-            program().blockers.setdefault(str(error), self._blocker(op, str(error)))
-            return values.UNKNOWN
+            program().blockers.setdefault(self._blocker(op, str(error)))
+            program().read.add(EACH_PASS)
+            if program().surveys:
+                return values.UNKNOWN
+            if op.name == "call" and callbacks.can_call(*(call := parted(op, given))):
+                site = f"{self.source.code.co_qualname} {op.line} {self.index}"
+                return callbacks.call_back(site, *call)
+            raise WouldRaise(str(error)) from None
 
     def _step(self, op: Op) -> None:
         if make := getattr(self, f"make_{op.name}", None):
             given = self._pop(op.number)
+            if op.name not in ("merge", "call_starred"):
+                given = [self._settled(v) if has_tag(v.type, Keywords) else v for v in given]
             if not self.is_quiet(op, given):
                 self.stack = [value.computed() for value in self.stack]
-            self.stack.append(self._try(op, lambda: make(op, *given)))
+            self.stack.append(self._try(op, lambda: make(op, *given), given))
         else:
             getattr(self, f"_on_{op.name}")(op)
 

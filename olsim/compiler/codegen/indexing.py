@@ -11,6 +11,7 @@ from olsim.compiler.codegen import calls, casts, elementwise, flow, ir, values
 from olsim.compiler.codegen.arrays import View, each_index, load_items, new_array, store_items
 from olsim.compiler.codegen.elementwise import Expression
 from olsim.compiler.codegen.ir import Reg, select
+from olsim.compiler.codegen.tags import class_of
 from olsim.compiler.codegen.values import Unsupported, Value, WouldRaise
 
 _WHOLE, _ELLIPSIS = values.const(slice(None)), Const(...)
@@ -167,6 +168,8 @@ def _with_keys(array: Value, key: Value, write: Callable[[View, list[Value]], Va
         arrays = [k if k.tag is slice else elementwise.as_array(k) for k in keys]
         return values.dispatch(resolved, arrays, values.is_number)
 
+    if types.is_list(key.type) and class_of(key.type) is tuple:
+        raise Unsupported("it indexes by a tuple whose length is not fixed; write the indices out")
     several = isinstance(key.tag, type) and issubclass(key.tag, tuple)
     return values.dispatch(listed, key.items if several else [key], values.is_number)
 

@@ -1,7 +1,8 @@
 """Objects and lists in memory: their fields, and the making of new ones."""
 
 import dataclasses
-from collections.abc import Sequence
+import functools
+from collections.abc import Mapping, Sequence
 from types import FunctionType, ModuleType
 
 import numpy as np
@@ -14,6 +15,8 @@ from olsim.compiler.analysis.types import (
     OBJECT,
     Access,
     Array,
+    Bound,
+    Closure,
     Const,
     Opaque,
     Ref,
@@ -27,9 +30,11 @@ from olsim.compiler.analysis.types import (
 from olsim.compiler.codegen import flow, ir, memory, values
 from olsim.compiler.codegen.ir import Reg
 from olsim.compiler.codegen.program import program
-from olsim.compiler.codegen.tags import Bound, Display, class_of
+from olsim.compiler.codegen.tags import Display, Keywords, class_of, has_tag
 from olsim.compiler.codegen.values import Unsupported, Value, WouldRaise
 from olsim.compiler.runtime import heap
+
+_LASTING = (tuple, slice, range, functools.partial)
 
 
 def _read(address: Reg, kinds: Sequence[str], name: str) -> tuple[Reg, ...]:
@@ -58,9 +63,9 @@ def _release(address: Reg, kind: Type, name: str) -> None:
 def _lasting(kind: Type, address: Reg) -> Value:
     """A value that Python packed and no round replaces, so it needs no counting."""
     marks = ""
-    if isinstance(kind, Ref) and (size := 8 * program().shapes[kind.key].offsets()[""]):
+    if isinstance(kind, Ref) and (size := 8 * program().shape(kind.key).offsets()[""]):
         extent, eight = (program().metadata(f"!{{i64 {number}}}") for number in (size, 8))
-        marks = f", !dereferenceable {extent}, !align {eight}" * (kind.cls is not list)
+        marks = f", !dereferenceable {extent}, !align {eight}" * (not types.is_list(kind))
     parts = (
         ir.NULL if slot == BUFFER else ir.load_constant(slot, address.plus(8 * i), marks)
         for i, slot in enumerate(slots(kind))
@@ -71,13 +76,19 @@ def _lasting(kind: Type, address: Reg) -> Value:
 def _usable(kind: Type, what: str) -> None:
     for inner in types.within(kind):
         if isinstance(inner, Opaque):
-            hint = "compiled code takes numbers, NumPy arrays, and lists and objects of those"
+            hint = "compiled code takes numbers, arrays, and containers and objects of those"
             raise Unsupported(f"{what} {inner.what}; {inner.hint or hint}")
 
 
 def shape_of(owner: Value) -> Shape:
     assert isinstance(owner.type, Ref)
-    return program().shapes[owner.type.key]
+    return program().shape(owner.type.key)
+
+
+def _change(owner: Value, name: str, kind: Type) -> None:
+    assert isinstance(owner.type, Ref)
+    shape_of(owner).fields[name] = kind
+    program().changed.add(owner.type.key)
 
 
 def field_type(owner: Value, name: str) -> Type:
@@ -85,7 +96,7 @@ def field_type(owner: Value, name: str) -> Type:
     if name not in shape.fields:
         if name not in program().sources.used and not getattr(owner.type, "counted", False):
             raise Unsupported(f"it reads the attribute '{name}' by a name that it computes")
-        shape.fields[name], program().again = types.UNSET, True
+        _change(owner, name, types.UNSET)
     shape.used.add(name)
     return shape.fields[name]
 
@@ -103,14 +114,16 @@ def load(owner: Value, name: str) -> Value:
 def _admit(owner: Value, name: str, value: Value) -> Value:
     """The value as a field holds it, once the field's type has room for it."""
     shape = shape_of(owner)
-    if shape.shared:
+    if shape.shared and name != "_index":  # A dict's index is made when it is first needed.
         raise Unsupported("it changes an object of a class or a module; make one in start()")
     value, old = kept(value), field_type(owner, name)
     if any(isinstance(kind, Unknown) for kind in types.within(value.type)):
         return Value(old, tuple(ir.constant(memory.llvm_type(slot), 0) for slot in slots(old)))
     new = types.join(old, types.widened(value.type))
+    if len(types.options(new)) > types.MOST_OPTIONS:
+        raise Unsupported("it keeps values of too many types in one place")
     if new != old or name not in shape.assigned:
-        shape.fields[name], program().again = new, True
+        _change(owner, name, new)
         shape.assigned.add(name)
     value = values.convert(value, new)
     for part, _ in memory.counted(value.parts, slots(new)):
@@ -128,11 +141,17 @@ def store(owner: Value, name: str, value: Value) -> None:
 def settled(value: Value) -> Value:
     """The value with its arrays computed and its lists allocated, so it can be named twice."""
     value = value.computed()
-    if not any(isinstance(getattr(kind, "tag", 0), Display) for kind in types.within(value.type)):
+    if not has_tag(value.type, (Display, Keywords)):
         return value
     if isinstance(value.type, Union):
         return values.dispatch(settled, [value])
     items = [settled(item) for item in value.items]
+    if isinstance(value.tag, Keywords):
+        from olsim.compiler.codegen import calls
+
+        pairs = zip(map(values.const, value.tag.names), items, strict=True)
+        with program().within(value.tag.site):
+            return calls.dict_of(list(pairs))
     if not isinstance(value.tag, Display):
         return values.struct(value.tag, items)
     made = new_list(value.tag.site)
@@ -151,8 +170,14 @@ def kept(value: Value) -> Value:
 
     value = settled(value)
     for kind in types.within(value.type):
-        odd = isinstance(kind, Struct) and not isinstance(kind.tag, type | Bound)
-        if odd or (isinstance(kind, Const) and isinstance(kind.value, ModuleType)):
+        odd = isinstance(kind, Struct) and not (
+            isinstance(kind.tag, Bound | Closure) or issubclass(class_of(kind), _LASTING)
+        )
+        if (
+            odd
+            or isinstance(kind, types.InPython)
+            or (isinstance(kind, Const) and isinstance(kind.value, ModuleType))
+        ):
             raise Unsupported(f"it keeps a {class_of(kind).__name__} beyond the round")
     if not any(isinstance(kind, Array) for kind in types.within(value.type)):
         return value
@@ -185,7 +210,8 @@ def require_followed(thing: FunctionType | type) -> None:
 
 def _new(cls: type, site: str, start: dict[str, Type], words: int) -> Value:
     kind = Ref(f"{cls.__name__} from {site}", cls, counted=True)
-    shape = program().shapes.setdefault(kind.key, Shape(start))
+    program().shapes.setdefault(kind.key, Shape(start))
+    shape = program().shape(kind.key)
     size, made = ir.whole(8 * max(words, shape.offsets()[""], 1)), Value(kind, (ir.NULL,))
 
     def drop(address: Reg) -> None:
@@ -197,7 +223,7 @@ def _new(cls: type, site: str, start: dict[str, Type], words: int) -> Value:
             for name, field in shape.fields.items():
                 _release(address.plus(8 * shape.offsets()[name]), field, name)
 
-    name = f"drop{list(program().shapes).index(kind.key)}"
+    name = program().drop_of(kind.key)
     ir.routine(name, "", drop, made.reg)
     return Value(kind, (memory.allocate(size, OBJECT, items=False, drop=name),))
 
@@ -212,8 +238,17 @@ def new_object(cls: type) -> Value:
     return made
 
 
-def new_list(site: str) -> Value:
-    made = _new(list, site, {ITEMS: types.NEVER}, heap.LIST_WORDS)
+def new_record(cls: type, fields: Mapping[str, Value]) -> Value:
+    """An object whose fields are never unset."""
+    made = _new(cls, program().site(), dict.fromkeys(fields, types.NEVER), 0)
+    for name, value in fields.items():
+        value = _admit(made, name, value)
+        _write(made.reg.plus(8 * shape_of(made).offsets()[name]), value.parts, name)
+    return made
+
+
+def new_list(site: str, cls: type = list) -> Value:
+    made = _new(cls, site, {ITEMS: types.NEVER}, heap.LIST_WORDS)
     for number in range(heap.LIST_WORDS):
         set_word(made, number, ir.NULL if number in _POINTERS else ir.whole(0))
     return made

@@ -6,7 +6,17 @@ from types import CodeType, FunctionType, GeneratorType, MethodType
 import numpy as np
 
 from olsim.compiler.analysis import types
-from olsim.compiler.analysis.types import Array, Const, Ref, Rng, Scalar, Struct, Type
+from olsim.compiler.analysis.types import (
+    Array,
+    Bound,
+    Closure,
+    Const,
+    Ref,
+    Rng,
+    Scalar,
+    Struct,
+    Type,
+)
 
 
 @dataclass(frozen=True)
@@ -16,16 +26,13 @@ class Source:
     code: CodeType
     home: FunctionType
 
+    @classmethod
+    def of(cls, function: FunctionType) -> "Source":
+        return cls(function.__code__, function)
+
     @property
     def is_library(self) -> bool:
         return str(self.home.__module__).startswith("olsim.compiler.")
-
-
-@dataclass(frozen=True)
-class Bound:
-    """A method, whose one item is its object."""
-
-    function: Const
 
 
 @dataclass(frozen=True)
@@ -59,6 +66,14 @@ class Display:
 
 
 @dataclass(frozen=True)
+class Keywords:
+    """A dict with these `names` as its keys. It is allocated at `site` unless `**` spreads it."""
+
+    site: str
+    names: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Super:
     """`super()` in a method of `cls`."""
 
@@ -68,6 +83,8 @@ class Super:
 _CLASSES: dict[type, type] = {
     Bound: MethodType,
     Nested: FunctionType,
+    Closure: FunctionType,
+    Keywords: dict,
     Suspended: GeneratorType,
     Stepping: GeneratorType,
     Display: list,
@@ -99,6 +116,10 @@ def is_iterator(kind: Type) -> bool:
 def is_sequence(kind: Type) -> bool:
     """Whether this is a tuple or a list as it is written, whose length is part of its type."""
     return isinstance(kind, Struct) and issubclass(class_of(kind), tuple | list)
+
+
+def has_tag(kind: Type, tags: type | tuple[type, ...]) -> bool:
+    return any(isinstance(getattr(inner, "tag", None), tags) for inner in types.within(kind))
 
 
 def name_of(kind: Type) -> str:

@@ -59,14 +59,8 @@ def _setitem(array: Value, key: Value, value: Value) -> Value:
 @compiles(np.ndarray.item, pure=True)
 def _item(a: Numbers, index: int | None = None) -> float:
     require(index is not None or a.size == 1, "item() needs an array of one item")
-    number = np.ravel(a)[0 if index is None else index]
-    return (
-        bool(number)
-        if a.dtype.kind == "b"
-        else float(number)
-        if a.dtype.kind == "f"
-        else int(number)
-    )
+    number = a if index is None and a.ndim == 0 else np.ravel(a)[0 if index is None else index]
+    return (bool if a.dtype.kind == "b" else float if a.dtype.kind == "f" else int)(number)
 
 
 @compiles(np.ndarray.__bool__)
@@ -287,10 +281,21 @@ def _expand_dims(a: Numbers, axis: int) -> Numbers:
     return a[(slice(None),) * (axis % (a.ndim + 1)) + (None,)] if a.ndim else np.array([a])
 
 
+def _squeezed(a: Numbers, last: int) -> Numbers:
+    if last < 0:
+        return a
+    return _squeezed(a.squeeze(last), last - 1) if a.shape[last] == 1 else _squeezed(a, last - 1)
+
+
+@compiles(np.real, np.ndarray.real, pure=True)
+def _real(val: Numbers) -> Numbers:
+    return val if np.isscalar(val) else np.asarray(val)
+
+
 @compiles(np.squeeze, np.ndarray.squeeze, pure=True)
 def _squeeze(a: Numbers, axis: int | None = None) -> Numbers:
     if axis is None:
-        refuse("squeeze() needs its axis in compiled code")
+        return _squeezed(np.asarray(a), np.ndim(a) - 1)
     require(a.shape[axis] == 1, _BAD_SHAPE)
     return a[at_axis(a, axis, 0)]
 
@@ -308,6 +313,35 @@ def _take(a: Numbers, indices: Numbers, axis: int | None = None) -> Numbers:
     if axis is None:
         return np.ravel(a)[np.asarray(indices)]
     return np.asarray(a)[at_axis(np.asarray(a), axis, np.asarray(indices))].copy()
+
+
+@compiles(np.take_along_axis, pure=True)
+def _take_along_axis(arr: Numbers, indices: Numbers, axis: int) -> Numbers:
+    if arr.ndim != indices.ndim or indices.dtype.kind not in "iu":
+        raise ValueError
+    grid, axis = _open_grid(arr.shape, 0), len(at_axis(arr, axis, 0)) - 1
+    return arr[(*grid[:axis], indices, *grid[axis + 1 :])]
+
+
+def _open_grid(shape: tuple[int, ...], axis: int) -> tuple[Numbers, ...]:
+    if axis == len(shape):
+        return ()
+    return (_along(np.arange(shape[axis]), axis, len(shape)), *_open_grid(shape, axis + 1))
+
+
+def _along(line: Numbers, axis: int, ndim: int) -> Numbers:
+    return line[(None,) * axis + (slice(None),) + (None,) * (ndim - axis - 1)]
+
+
+@compiles(np.ix_, pure=True)
+def _ix(rows: Numbers, columns: Numbers, /) -> tuple[Numbers, Numbers]:
+    return _along(_places(rows), 0, 2), _along(_places(columns), 1, 2)
+
+
+def _places(chosen: Numbers) -> Numbers:
+    line = np.asarray(chosen)
+    require(line.ndim == 1, "ix_() needs vectors")
+    return np.flatnonzero(line) if line.dtype.kind == "b" else line
 
 
 def rows_along(a: Numbers, axis: int) -> Numbers:

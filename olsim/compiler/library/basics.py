@@ -1,11 +1,12 @@
 """What the library's own Python can say that ordinary Python cannot."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
 from olsim.compiler.analysis.types import FLOAT64, Array, Layout, Scalar
 from olsim.compiler.codegen import calls, casts, elementwise, flow, ir, objects, values, vector_math
+from olsim.compiler.codegen.program import program
 from olsim.compiler.codegen.registry import primitive
 from olsim.compiler.codegen.tags import Stepping, is_sequence
 from olsim.compiler.codegen.values import Unsupported, Value
@@ -45,6 +46,19 @@ def advance(iterator: Value) -> Value:
 def has_fixed_length(items: Value) -> Value:
     """Whether this is a tuple, or a list that is written in the call."""
     return values.const(is_sequence(items.type))
+
+
+@primitive()
+def new_list(cls: Value) -> Value:
+    return objects.new_list(program().site(), values.known(cls))
+
+
+def listed(items: Iterable[object], cls: type) -> list[object]:
+    """In a new container of one of the classes that are laid out as lists."""
+    made = new_list(cls)
+    for item in items:
+        list.append(made, item)
+    return made
 
 
 @primitive()

@@ -103,7 +103,7 @@ def _array(
         if given is None:
             flow.give_up_if(calls.run(len, source).reg.eq(0), _EMPTY)
         return calls.run(np.arange, *source.items, dtype=dtype)
-    if isinstance(source.type, Ref) and source.type.cls is list:
+    if types.is_list(source.type):
         return calls.run(_from_list, source, dtype)
     raise Unsupported(f"it makes an array from {name_of(source.type)}")
 
@@ -161,19 +161,21 @@ def _narrowest(items: list[float], dtypes: tuple[np.dtype, ...]) -> Numbers:
     return _narrowest(items, dtypes[:-1])
 
 
+@compiles()
+def _from_rows(first: Numbers, items: list[Numbers], dtype: DType) -> Numbers:
+    made = uninitialised((len(items), *first.shape), first.dtype)
+    for place, item in enumerate(items):
+        row = np.asarray(item, dtype)
+        require(row.ndim == first.ndim and row.shape == first.shape, _RAGGED)
+        require(np.can_cast(row.dtype, first.dtype), "it makes an array of rows of several types")
+        made[place] = row
+    return made
+
+
 def _from_list(items: list[float], dtype: DType) -> Numbers:
     dtypes = _dtypes_of(classes_in(items))
     if dtypes is None:
-        first = np.asarray(items[0], dtype)
-        made = uninitialised((len(items), *first.shape), first.dtype)
-        for place, item in enumerate(items):
-            row = np.asarray(item, dtype)
-            require(row.ndim == first.ndim and row.shape == first.shape, _RAGGED)
-            require(
-                np.can_cast(row.dtype, first.dtype), "it makes an array of rows that differ in type"
-            )
-            made[place] = row
-        return made
+        return _from_rows(np.asarray(items[0], dtype), items, dtype)
     if dtype is not None or len(dtypes) == 0:
         return _from_numbers(items, float if dtype is None else dtype)
     if len(dtypes) > 1 or dtypes[0].kind != "f":

@@ -1,5 +1,6 @@
 """Arrays joined, repeated and rearranged."""
 
+from collections import deque
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -15,6 +16,8 @@ _MISFIT = "it joins arrays of different shapes"
 
 def _each(function: Callable[[Numbers], Numbers], parts: Parts) -> Parts:
     """A tuple for a tuple, so that its parts may differ in type."""
+    if not isinstance(parts, (list, tuple, deque, np.ndarray)):
+        raise TypeError
     if not has_fixed_length(parts):
         return [function(part) for part in parts]
     return (function(parts[0]), *_each(function, tuple(parts)[1:])) if len(parts) else ()
@@ -60,6 +63,19 @@ def _hstack(tup: Parts) -> Numbers:
     return np.concatenate(parts, 0 if parts[0].ndim == 1 else 1)
 
 
+@compiles(type(np.r_).__getitem__)
+def _joined_by_brackets(joiner: object, key: tuple[Numbers, ...]) -> Numbers:
+    """`np.r_[...]` and `np.c_[...]`."""
+    parts = _each(_as_part, key if isinstance(key, tuple) else (key,))
+    return np.concatenate(parts) if joiner is np.r_ else np.column_stack(parts)
+
+
+def _as_part(part: Numbers) -> Numbers:
+    if isinstance(part, (str, slice)) or np.asarray(part).dtype not in (bool, int, float):
+        refuse("compiled code has np.r_ and np.c_ for floats and int64; use np.concatenate")
+    return np.atleast_1d(part)
+
+
 def _as_columns(a: Numbers) -> Numbers:
     a = np.atleast_1d(a)
     return a[:, None] if a.ndim == 1 else a
@@ -92,6 +108,33 @@ def _insert(arr: Numbers, obj: int, values: Numbers) -> Numbers:
     arr = np.ravel(arr)
     require(-len(arr) <= obj <= len(arr), "an index is out of range")
     return np.concatenate((arr[:obj], np.atleast_1d(np.array(values, arr.dtype)), arr[obj:]))
+
+
+@compiles(np.pad, pure=True)
+def _pad(array: Numbers, pad_width: Extents, *, constant_values: float = 0) -> Numbers:
+    if np.ndim(array) != 1 or np.ndim(pad_width) > 1 or np.ndim(constant_values):
+        refuse("compiled code pads a vector with one number only; use np.concatenate")
+    array = np.asarray(array)
+    before, after = np.broadcast_to(pad_width, 2)
+    ends = [np.full(count, constant_values, array.dtype) for count in (before, after)]
+    return np.concatenate((ends[0], array, ends[1]))
+
+
+@compiles(np.array_split)
+def _array_split(ary: Numbers, indices_or_sections: int | Numbers) -> Parts:
+    if np.ndim(indices_or_sections):
+        ends = [0, *indices_or_sections, len(ary)]
+    else:
+        size, longer = divmod(len(ary), indices_or_sections)
+        require(indices_or_sections > 0, "a count is negative")
+        ends = [i * size + min(i, longer) for i in range(indices_or_sections + 1)]
+    return [np.asarray(ary)[ends[i] : ends[i + 1]] for i in range(len(ends) - 1)]
+
+
+@compiles(np.split)
+def _split(ary: Numbers, indices_or_sections: int | Numbers) -> Parts:
+    require(np.ndim(indices_or_sections) or len(ary) % indices_or_sections == 0, _MISFIT)
+    return np.array_split(ary, indices_or_sections)
 
 
 @compiles(np.roll, pure=True)

@@ -11,7 +11,14 @@ from olsim.compiler.codegen import calls, elementwise, kernels, reductions, valu
 from olsim.compiler.codegen.arrays import View
 from olsim.compiler.codegen.registry import compiles, primitive
 from olsim.compiler.codegen.values import Value
-from olsim.compiler.library.basics import Axis, Numbers, has_adjacent_items, refuse, require
+from olsim.compiler.library.basics import (
+    Axis,
+    Numbers,
+    has_adjacent_items,
+    has_fixed_length,
+    refuse,
+    require,
+)
 from olsim.compiler.library.creation import uninitialised
 
 _MISFIT = "the shapes of two matrices do not fit"
@@ -99,6 +106,14 @@ def _dot(a: Value, b: Value) -> Value:
         return _matmul(a, b)
 
     return values.dispatch(write, [elementwise.as_array(a), elementwise.as_array(b)])
+
+
+@compiles(np.linalg.multi_dot, pure=True)
+def _multi_dot(arrays: tuple[Numbers, ...]) -> Numbers:
+    if not has_fixed_length(arrays):
+        refuse("compiled code has multi_dot for a list that is written in the call; use @")
+    rest = tuple(arrays)[1:]
+    return arrays[0] @ (_multi_dot(rest) if len(rest) > 1 else rest[0])
 
 
 @compiles(np.inner, pure=True)

@@ -1,24 +1,25 @@
-"""Lists."""
+"""Lists, and the sorting of them."""
 
+from collections import deque
 from collections.abc import Callable, Iterable
 
 import numpy as np
 
 from olsim.compiler.analysis.types import ITEMS, Ref, options
 from olsim.compiler.codegen import calls, casts, flow, indexing, ir, objects, values
-from olsim.compiler.codegen.program import program
 from olsim.compiler.codegen.registry import compiles, primitive
 from olsim.compiler.codegen.tags import class_of
 from olsim.compiler.codegen.values import Value
-from olsim.compiler.library.basics import refuse, require
+from olsim.compiler.library.basics import listed, refuse, require
 from olsim.compiler.library.sequences import fixed_item, fixed_length
+from olsim.compiler.library.tables import in_any_order
 from olsim.compiler.runtime.heap import FIRST, LENGTH, ROOM
 
 Items = list[object]
 Key = Callable[[object], float] | None
 
 
-@primitive(list.__len__)
+@primitive(list.__len__, deque.__len__)
 def _length(items: Value) -> Value:
     return fixed_length(items) if items.tag else values.whole(objects.word(items, LENGTH))
 
@@ -101,16 +102,20 @@ def classes_in(items: Value) -> Value:
 
 
 @primitive()
-def new_list() -> Value:
-    return objects.new_list(program().site())
+def _open_gap(items: Value, place: Value) -> Value:
+    """Moves the last item to that place."""
+    size, start = objects.item_bytes(items), casts.as_index(place)
+    last, spare = objects.word(items, LENGTH) - 1, ir.stack_space(f"[{size // 8 + 1} x i64]")
+    gap = objects.item_address(items, start)
+    objects.move_bytes(spare, objects.item_address(items, last), ir.whole(size))
+    objects.move_bytes(gap.plus(size), gap, (last - start) * size)
+    objects.move_bytes(gap, spare, ir.whole(size))
+    return values.NONE
 
 
 @compiles(list)
 def _list(iterable: Iterable[object] = ()) -> Items:
-    made = new_list()
-    for item in iterable:
-        made.append(item)
-    return made
+    return listed(iterable, list)
 
 
 @compiles(list.copy)
@@ -142,9 +147,9 @@ def _repeated(items: Items, count: int) -> Items:
     return [item for _ in range(count) for item in once]
 
 
-@compiles(list.clear)
+@compiles(list.clear, deque.clear)
 def _clear(items: Items) -> None:
-    del items[:]
+    list.__delitem__(items, slice(None))
 
 
 @compiles(list.pop)
@@ -154,7 +159,7 @@ def _pop(items: Items, index: int = -1, /) -> object:
     return item
 
 
-@compiles(list.remove)
+@compiles(list.remove, deque.remove)
 def _remove(items: Items, item: object) -> None:
     del items[items.index(item)]
 
@@ -162,13 +167,12 @@ def _remove(items: Items, item: object) -> None:
 @compiles(list.insert)
 def _insert(items: Items, index: int, item: object) -> None:
     place = min(max(index + len(items), 0) if index < 0 else index, len(items))
-    items.append(item)
-    for later in range(len(items) - 1, place, -1):
-        items[later] = items[later - 1]
-    items[place] = item
+    same = items
+    list.append(same, item)
+    _open_gap(same, place)
 
 
-@compiles(list.reverse)
+@compiles(list.reverse, deque.reverse)
 def _reverse(items: Items) -> None:
     for i in range(len(items) // 2):
         items[i], items[-1 - i] = items[-1 - i], items[i]
@@ -207,7 +211,7 @@ def _stable_order(keys: list[float], reverse: bool) -> np.ndarray:
 
 @compiles(sorted)
 def _sorted(iterable: Iterable[object], /, *, key: Key = None, reverse: bool = False) -> Items:
-    items = list(iterable)
+    items = list(in_any_order(iterable) if key is None else iterable)
     keys = items if key is None else [key(item) for item in items]
     for mark in keys:  # With NaN, the order depends on Python's way of sorting.
         if isinstance(mark, (float, tuple)):

@@ -115,7 +115,8 @@ def _in_place(name: str, ufunc: np.ufunc, a: Value, b: Value) -> Value:
         a = a.computed()
         return _on_arrays(ufunc, a, b, out=values.struct(tuple, [a]))
     own = None if _is_numeric(a) else attributes.special(a, f"__i{name}__", b)
-    return own or _binary(name, f"r{name}", ufunc, a, b)
+    answered = own is not None and own.type != _UNANSWERED
+    return own if answered else _binary(name, f"r{name}", ufunc, a, b)
 
 
 def _unary(name: str, ufunc: np.ufunc, value: Value) -> Value:

@@ -14,6 +14,7 @@ from olsim.compiler.codegen.tags import class_of, is_iterator, name_of
 from olsim.compiler.codegen.values import Unsupported, Value
 from olsim.compiler.library.basics import ABSENT, advance
 from olsim.compiler.library.operators import method
+from olsim.compiler.library.tables import in_any_order
 
 Number = int | float
 Key = Callable[[object], Number] | None
@@ -87,7 +88,7 @@ def _hasattr(owner: Value, name: Value) -> Value:
     member = attributes.member_of(cls, text)
     if isinstance(owner.type, Const) or hasattr(cls, "__getattr__") or isinstance(member, property):
         raise Unsupported(f"compiled code has no hasattr or getattr for this '{text}'")
-    if member is not MISSING or not isinstance(owner.type, Ref) or cls is list:
+    if member is not MISSING or not isinstance(owner.type, Ref) or types.is_list(owner.type):
         return values.const(member is not MISSING)
     field = objects.load(owner, text)
     return values.dispatch(lambda one: values.const(one.type != types.UNSET), [field])
@@ -136,7 +137,7 @@ def _round(number: Value, ndigits: Value = values.NONE) -> Value:
 
 @compiles(sum)
 def _sum(items: Iterable[Number], /, start: Number = 0) -> Number:
-    for item in items:
+    for item in in_any_order(items):
         start = start + item
     return start
 
@@ -163,7 +164,8 @@ def _best(
     """As in Python, an item stays until a later one beats it, NaN or not."""
     if len(given) == 2 and key is None:
         return given[1] if beats(given[1], given[0]) else given[0]
-    pair = advance(iter(given[0] if len(given) == 1 else given))
+    items = given[0] if len(given) == 1 else given
+    pair = advance(iter(in_any_order(items) if key is None else items))
     if pair is None:
         if default is ABSENT:
             raise ValueError

@@ -46,6 +46,8 @@ def _shuffle(rng: Generator, x: Numbers) -> None:
         require(x.size > 0, "it shuffles nothing")
         x[...] = rng.permutation(x)
         return
+    if not isinstance(x, (np.ndarray, list)):
+        refuse("compiled code shuffles arrays and lists only")
     for i in range(len(x) - 1, 0, -1):
         j = _up_to(rng, i)
         x[i], x[j] = x[j], x[i]

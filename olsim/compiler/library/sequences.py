@@ -1,30 +1,36 @@
 """Tuples and ranges, and the iterators over any sequence."""
 
 import operator
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
 from olsim.compiler.codegen import calls, casts, flow, indexing, ir, objects, values
 from olsim.compiler.codegen.registry import compiles, primitive, unchecked
-from olsim.compiler.codegen.tags import is_sequence
-from olsim.compiler.codegen.values import Unsupported, Value, WouldRaise
-from olsim.compiler.library.basics import advance, integer, require, stepping
+from olsim.compiler.codegen.tags import class_of, is_sequence
+from olsim.compiler.codegen.values import Value, WouldRaise
+from olsim.compiler.library.basics import advance, has_fixed_length, listed, require, stepping
 from olsim.compiler.library.operators import holds
 
+_LONGEST_FIXED = 8  # A tuple that keeps growing must not have a new type each time.
 Step = tuple[object, Iterator[object]] | None
 
 
 @primitive(tuple.__len__)
 def fixed_length(items: Value) -> Value:
-    return values.const(len(items.items))
+    return values.const(len(items.items)) if items.tag else calls.run(list.__len__, items)
 
 
 @primitive(tuple.__getitem__, lazy=True)
 def fixed_item(sequence: Value, key: Value) -> Value:
+    if key.tag is slice and not (sequence.tag and values.is_known(key.type)):
+        return calls.run(tuple, calls.run(list.__getitem__, calls.run(list, sequence), key))
+    if not sequence.tag:
+        return calls.run(list.__getitem__, sequence, key)
     items = sequence.items
     if key.tag is slice:
-        return values.struct(tuple, items[values.known(key, "a slice of a tuple")])
+        return values.struct(tuple, items[values.known(key)])
     if not items:
         raise WouldRaise("an index is out of range")
     index = indexing.position(casts.as_index(key), ir.whole(len(items)))
@@ -37,22 +43,24 @@ def fixed_item(sequence: Value, key: Value) -> Value:
 
 @primitive(tuple.__add__)
 def _joined(one: Value, other: Value) -> Value:
-    if not isinstance(other.tag, type) or not issubclass(other.tag, tuple):
+    if not issubclass(class_of(other.type), tuple):
         return values.const(NotImplemented)
-    return values.struct(tuple, one.items + other.items)
+    if one.tag and other.tag and len(one.items + other.items) <= _LONGEST_FIXED:
+        return values.struct(tuple, one.items + other.items)
+    return calls.run(tuple, calls.run(operator.add, calls.run(list, one), calls.run(list, other)))
 
 
 @primitive(tuple.__mul__, tuple.__rmul__)
 def _repeated(sequence: Value, count: Value) -> Value:
-    return values.struct(
-        tuple, objects.settled(sequence).items * integer(count, "a tuple's length")
-    )
+    if sequence.tag and values.is_known(count.type):
+        return values.struct(tuple, objects.settled(sequence).items * casts.as_index(count).known)
+    return calls.run(tuple, calls.run(operator.mul, calls.run(list, sequence), count))
 
 
 @primitive(tuple)
 def _tuple(items: Value = values.const(())) -> Value:
     if not is_sequence(items.type):
-        raise Unsupported("it makes a tuple whose length is not fixed; use a list")
+        return calls.run(listed, items, values.const(tuple))
     return values.struct(tuple, items.items)
 
 
@@ -60,6 +68,11 @@ def _compared(relation: Callable[..., bool], a: tuple[object, ...], b: tuple[obj
     if not isinstance(b, tuple):
         return NotImplemented
     if len(a) == 0 or len(b) == 0:
+        return relation(len(a), len(b))
+    if not (has_fixed_length(a) and has_fixed_length(b)):
+        for one, other in zip(a, b):  # noqa: B905
+            if one != other:
+                return _compared(relation, (one,), (other,))
         return relation(len(a), len(b))
     if a[0] == b[0]:
         return _compared(relation, a[1:], b[1:])
@@ -75,15 +88,10 @@ def _comparison(relation: Callable[..., bool]) -> Callable[..., bool]:
 
 for _name in ("lt", "le", "eq", "ne", "gt", "ge"):
     compiles(getattr(tuple, f"__{_name}__"))(_comparison(getattr(operator, _name)))
-compiles(tuple.__contains__, list.__contains__, range.__contains__)(holds)
+compiles(tuple.__contains__, list.__contains__, deque.__contains__, range.__contains__)(holds)
 
 
-@primitive(frozenset.__contains__)
-def _is_among(items: Value, item: Value) -> Value:
-    return calls.run(holds, values.struct(tuple, items.items), item)
-
-
-@compiles(tuple.index, list.index)
+@compiles(tuple.index, list.index, deque.index)
 def _index(items: Sequence[object], value: object) -> int:
     for place, item in enumerate(items):
         if item == value:
@@ -91,7 +99,7 @@ def _index(items: Sequence[object], value: object) -> int:
     raise ValueError
 
 
-@compiles(tuple.count, list.count)
+@compiles(tuple.count, list.count, deque.count)
 def _count(items: Sequence[object], value: object) -> int:
     require(value == value, "it counts NaN")
     return sum(1 for item in items if item == value)
@@ -162,6 +170,8 @@ def _previous_item(items: Sequence[object], index: int) -> Step:
 
 @compiles(reversed)
 def _reversed(items: Sequence[object]) -> Iterator[object]:
+    if not isinstance(items, (list, tuple, range, np.ndarray)):
+        return items.__reversed__()
     return stepping(_previous_item, items, len(items) - 1)
 
 

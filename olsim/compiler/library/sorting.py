@@ -1,10 +1,11 @@
 """Sorting and searching. Sorts are NumPy's own, so equal items come out in NumPy's order."""
 
+import functools
 import math
 
 import numpy as np
 
-from olsim.compiler.codegen import flow, ir, memory, values
+from olsim.compiler.codegen import callbacks, flow, ir, memory, objects, values
 from olsim.compiler.codegen.arrays import View
 from olsim.compiler.codegen.registry import compiles, primitive, unchecked
 from olsim.compiler.codegen.values import Value
@@ -12,6 +13,8 @@ from olsim.compiler.library.arrays import from_rows, rows_along
 from olsim.compiler.library.basics import Axis, Numbers, refuse, require
 from olsim.compiler.library.creation import uninitialised
 from olsim.compiler.library.statistics import by_lines
+
+_C_ARRAY = 0x501  # NumPy's flags for contiguous, aligned and writable
 
 
 @primitive()
@@ -65,6 +68,75 @@ def _argsort(
     for i in range(len(rows)):
         _sort_line(_is_stable(kind, stable), rows[i], orders[i])
     return from_rows(orders, a, axis)
+
+
+@primitive()
+def _partition_line(line: Value, kth: Value, *order: Value) -> Value:
+    """Partitions a contiguous vector, or else fills `order`. NumPy does so only for its objects."""
+    view, lock = View.of(line), callbacks.in_c("PyGILState_Ensure", "i32")
+    numbers, places = _as_object(view), _as_object(View.of(kth))
+    inputs = numbers, places, ir.constant("i32", 0), ir.constant("i32", 0)
+    if order:
+        found = ir.call_at("ptr", memory.foreign(("numpy", "PyArray_ArgPartition")), *inputs)
+        with flow.when(~(failed := found.eq(ir.NULL))):
+            data = callbacks.view_of(found, order[0].type).data
+            objects.move_bytes(View.of(order[0]).data, data, view.size * 8)
+    else:
+        status = ir.call_at("i32", memory.foreign(("numpy", "PyArray_Partition")), *inputs)
+        found, failed = ir.NULL, status < 0
+    for made in (found, numbers, places):
+        callbacks.in_c("Py_DecRef", "void", made)
+    callbacks.in_c("PyErr_Clear", "void")
+    callbacks.in_c("PyGILState_Release", "void", lock)
+    flow.give_up_if(failed, "an index is out of range")
+    return values.NONE
+
+
+def _as_object(line: View) -> ir.Reg:
+    length, whole = ir.stack_space("i64"), functools.partial(ir.constant, "i32")
+    ir.store(line.shape[0], length, "items")
+    make, cls = (memory.foreign(("numpy", name)) for name in ("PyArray_New", "PyArray_Type"))
+    layout = whole(1), length, whole(line.dtype.num), ir.NULL
+    return ir.call_at("ptr", make, cls, *layout, line.data, whole(0), whole(_C_ARRAY), ir.NULL)
+
+
+def _ranks(kth: int | Numbers) -> Numbers:
+    ranks = np.atleast_1d(np.array(kth))
+    if ranks.dtype != np.int64 or ranks.ndim != 1:
+        raise TypeError
+    return ranks
+
+
+@compiles(np.partition, pure=True)
+def _partition(a: Numbers, kth: int | Numbers, axis: Axis = -1) -> Numbers:
+    if axis is None:
+        return _partition(np.ravel(a), kth, 0)
+    a = np.array(a)
+    rows = rows_along(a, axis)
+    for row in rows:
+        _partition_line(row, _ranks(kth))
+    return from_rows(rows, a, axis)
+
+
+@compiles(np.argpartition, np.ndarray.argpartition, pure=True)
+def _argpartition(a: Numbers, kth: int | Numbers, axis: Axis = -1) -> Numbers:
+    if axis is None:
+        return _argpartition(np.ravel(a), kth, 0)
+    a = np.asarray(a)
+    rows = rows_along(a, axis)
+    orders = uninitialised(rows.shape, np.int64)
+    for i in range(len(rows)):
+        _partition_line(rows[i], _ranks(kth), orders[i])
+    return from_rows(orders, a, axis)
+
+
+@compiles(np.lexsort, pure=True)
+def _lexsort(keys: tuple[Numbers, ...]) -> Numbers:
+    order = np.arange(len(keys[0]))
+    for key in keys:
+        require(np.shape(key) == order.shape, "the keys differ in shape")
+        order = order[np.argsort(np.asarray(key)[order], kind="stable")]
+    return order
 
 
 def _median_of(line: Numbers) -> float:
@@ -140,6 +212,29 @@ def _searchsorted(a: Numbers, v: Numbers, side: str = "left") -> Numbers:
     return np.array(places, np.int64).reshape(v.shape)
 
 
+@compiles(np.digitize, pure=True)
+def _digitize(x: Numbers, bins: Numbers, right: bool = False) -> Numbers:
+    return np.searchsorted(bins, x, "left") if right else np.searchsorted(bins, x, "right")
+
+
+def _interpolated(x: float, xp: Numbers, fp: Numbers) -> float:
+    i = _place_in(xp, x, True) - 1
+    if i < 0 or i == len(xp) - 1 or xp[i] == x:
+        return fp[max(i, 0)]
+    return (fp[i + 1] - fp[i]) / (xp[i + 1] - xp[i]) * (x - xp[i]) + fp[i]
+
+
+@compiles(np.interp, pure=True)
+def _interp(x: Numbers, xp: Numbers, fp: Numbers) -> Numbers:
+    x, xp, fp = np.asarray(x, float), np.asarray(xp, float), np.asarray(fp, float)
+    usual = xp.ndim == fp.ndim == 1 and len(xp) == len(fp) > 0 and np.all(xp[:-1] <= xp[1:])
+    finite = np.isfinite(x).all() and np.isfinite(xp).all() and np.isfinite(fp).all()
+    require(usual and finite, "it interpolates between points that are not finite and sorted")
+    if x.ndim == 0:
+        return _interpolated(x, xp, fp)
+    return np.array([_interpolated(one, xp, fp) for one in x.ravel()], float).reshape(x.shape)
+
+
 @compiles(np.flatnonzero, pure=True)
 @unchecked
 def _flatnonzero(a: Numbers) -> Numbers:
@@ -190,3 +285,20 @@ def _unique(ar: Numbers, *, return_counts: bool = False) -> Numbers:
 @compiles(np.isin, pure=True)
 def _isin(element: Numbers, test_elements: Numbers) -> Numbers:
     return np.any(np.expand_dims(element, -1) == np.ravel(test_elements), -1)
+
+
+@compiles(np.setdiff1d, pure=True)
+def _setdiff1d(ar1: Numbers, ar2: Numbers) -> Numbers:
+    distinct = np.unique(ar1)
+    return distinct[~np.isin(distinct, ar2)]
+
+
+@compiles(np.intersect1d, pure=True)
+def _intersect1d(ar1: Numbers, ar2: Numbers) -> Numbers:
+    both = np.union1d(ar1, ar2)
+    return both[np.isin(both, ar1) & np.isin(both, ar2)]
+
+
+@compiles(np.union1d, pure=True)
+def _union1d(ar1: Numbers, ar2: Numbers) -> Numbers:
+    return np.unique(np.concatenate((ar1, ar2), axis=None))

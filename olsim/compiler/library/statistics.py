@@ -16,6 +16,7 @@ from olsim.compiler.library.basics import (
     Numbers,
     axes_of,
     dtype_of,
+    refuse,
     require,
     with_array,
 )
@@ -207,6 +208,65 @@ def _nanmin(a: Numbers, axis: Axis = None, *, keepdims: bool = False) -> Numbers
 @compiles(np.nanmax, pure=True)
 def _nanmax(a: Numbers, axis: Axis = None, *, keepdims: bool = False) -> Numbers:
     return by_lines(_reduce_line, a, axis, keepdims, np.fmax)
+
+
+def _without_nan(a: Numbers, filler: float) -> Numbers:
+    a = np.asarray(a)
+    require(not np.all(a != a), "all the numbers are NaN")
+    return np.where(a != a, filler, a) if a.dtype.kind == "f" else a
+
+
+@compiles(np.nanargmin, pure=True)
+def _nanargmin(a: Numbers) -> int:
+    return np.argmin(_without_nan(a, np.inf))
+
+
+@compiles(np.nanargmax, pure=True)
+def _nanargmax(a: Numbers) -> int:
+    return np.argmax(_without_nan(a, -np.inf))
+
+
+@compiles(np.cov, pure=True)
+def _cov(m: Numbers, *, rowvar: bool = True, bias: bool = False) -> Numbers:
+    m = np.asarray(m, float)
+    require(m.ndim < 3 and m.size > 0 and (m.ndim == 1 or len(m) > 1), "it has too few numbers")
+    rows = np.atleast_2d(m if rowvar else m.T)
+    centred = rows - rows.mean(1, keepdims=True)
+    found = centred @ centred.T / (rows.shape[1] - (not bias))
+    return found[0, 0] if m.ndim == 1 or len(found) == 1 else found
+
+
+@compiles(np.convolve, pure=True)
+def _convolve(a: Numbers, v: Numbers, mode: str = "full") -> Numbers:
+    a, v = np.atleast_1d(a), np.atleast_1d(v)
+    short, long = min(len(a), len(v)), max(len(a), len(v))
+    require(a.ndim == v.ndim == 1 and short > 0, "it convolves something other than vectors")
+    made = np.zeros(short + long - 1, np.result_type(a, v))
+    for i, weight in enumerate(v):
+        made[i : i + len(a)] += weight * a
+    if mode not in ("full", "same", "valid"):
+        refuse("compiled code has the modes 'full', 'same' and 'valid'")
+    first = 0 if mode == "full" else short - 1 if mode == "valid" else (short - 1) // 2
+    return made[first : len(made) if mode == "full" else long if mode == "valid" else first + long]
+
+
+@compiles(np.polyval, pure=True)
+def _polyval(p: Numbers, x: Numbers) -> Numbers:
+    x = np.asarray(x)
+    total = np.zeros_like(x) if x.ndim else x.dtype.type(0)
+    for coefficient in np.asarray(p):
+        total = total * x + coefficient
+    return total
+
+
+@compiles(np.apply_along_axis)
+def _apply_along_axis(func1d: Callable[..., Numbers], axis: int, arr: Numbers) -> Numbers:
+    lines = np.moveaxis(arr, axis, -1)
+    if lines.ndim != 2:
+        refuse("compiled code has apply_along_axis for a matrix only; write a loop")
+    results = [np.asarray(func1d(line)) for line in lines]
+    made = np.array(results, results[0].dtype)
+    return np.moveaxis(made, 0, -1) if axis % 2 == 0 else made
 
 
 @compiles(np.trace, np.ndarray.trace, pure=True)

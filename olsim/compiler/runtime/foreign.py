@@ -18,6 +18,7 @@ _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c
 # Places in NumPy's C API, which stay the same throughout version 2.
 _LOOPS, _LOOP_DATA = 2, 3  # words of a PyUFuncObject, after Python's own header
 _GET_ARRAY_FUNCTIONS, _SORT, _ARGSORT = 365, 33, 36
+_API = {"Type": 2, "New": 93, "Partition": 296, "ArgPartition": 297}
 
 
 def bit_generator_of(generator: np.random.Generator) -> int:
@@ -34,11 +35,13 @@ def _of_ufunc(word: int, module: str, name: str, signature: str) -> int:
     return _word(_word(id(ufunc) + object.__basicsize__, word), ufunc.types.index(signature))
 
 
+def _in_api(place: int) -> int:
+    api = importlib.import_module("numpy._core._multiarray_umath")._ARRAY_API
+    return _word(_capsule_pointer(api, None), place)
+
+
 def _sorter(word: int, dtype: str) -> int:
-    table = _capsule_pointer(
-        importlib.import_module("numpy._core._multiarray_umath")._ARRAY_API, None
-    )
-    get = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object)(_word(table, _GET_ARRAY_FUNCTIONS))
+    get = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object)(_in_api(_GET_ARRAY_FUNCTIONS))
     return _word(get(np.dtype(dtype)), word)
 
 
@@ -55,6 +58,8 @@ def address_of(name: tuple[str, ...]) -> int:
             # By name, as the old msvcrt may be loaded too, and its maths has other last digits.
             library = "ntdll" if function == "__chkstk" else "ucrtbase"
             found = _exported(ctypes.CDLL(library), function)
+        case "numpy", function:
+            found = _in_api(_API[function.removeprefix("PyArray_")])
         case "random", function:
             found = _exported(ctypes.CDLL(np.random._generator.__file__), function)
         case "loop", module, ufunc, signature:

@@ -5,13 +5,17 @@ import ctypes
 import numpy as np
 
 # The heap's first words: its newest chunk, the unused part of that, the table of shared objects,
-# that of foreign functions, and then two sets of free lists, one for each power of two.
-CHUNKS, FREE, END, SHARED, FOREIGN, LISTS = range(6)
+# that of foreign functions, the object that answers calls into Python, and the three parts of what
+# it raised. Then come two sets of free lists, one for each power of two, and a call's message.
+CHUNKS, FREE, END, SHARED, FOREIGN, ANSWERER, ERROR = range(7)
+LISTS = ERROR + 3
+MESSAGE, MESSAGE_WORDS = LISTS + 128, 128
 # A block's header, in words from its start.
 COUNT, FREE_LIST, BYTES, DROP = range(-1, -5, -1)
-# A list's words: its first item, how many it has, the room from there on, and their block.
-FIRST, LENGTH, ROOM, STORAGE = range(4)
-LIST_WORDS = 4
+# A list's words: its first item, how many it has, the room from there on, their block, and a
+# deque's greatest length or else -1.
+FIRST, LENGTH, ROOM, STORAGE, MAXLEN = range(5)
+LIST_WORDS = 5
 
 _free = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)(("PyMem_RawFree", ctypes.pythonapi))
 
@@ -23,16 +27,16 @@ def words_at(address: int, count: int) -> list[int]:
 class Heap:
     """Memory that compiled code takes in chunks, all of which `clear` gives back."""
 
-    def __init__(self, shared: int, foreign: int) -> None:
-        self._words = np.zeros(LISTS + 128, np.int64)
-        self.address, self._tables = self._words.ctypes.data, (shared, foreign)
+    def __init__(self, shared: int, foreign: int, answerer: int) -> None:
+        self.words = np.zeros(MESSAGE + MESSAGE_WORDS, np.int64)
+        self.address, self._tables = self.words.ctypes.data, (shared, foreign, answerer)
         self._free, self._read = _free, words_at  # At exit, the module's names may go first.
         self.clear()
 
     def clear(self) -> None:
-        chunk = int(self._words[CHUNKS])
-        self._words[:] = 0
-        self._words[SHARED], self._words[FOREIGN] = self._tables
+        chunk = int(self.words[CHUNKS])
+        self.words[:] = 0
+        self.words[SHARED:ERROR] = self._tables
         while chunk:
             (older,) = self._read(chunk, 1)
             self._free(chunk)

@@ -1,19 +1,22 @@
 """An object's `play` method, and all that it calls, as one compiled loop."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from types import FunctionType
 from typing import TYPE_CHECKING
 
 from olsim.compiler.analysis.sources import Sources, package_of
 from olsim.compiler.analysis.state import State
-from olsim.compiler.refusals import Blocker, CannotCompile, Disagreement
+from olsim.compiler.refusals import Blocker, CannotCompile, Disagreement, NeedsPython, Recompiled
+from olsim.compiler.runtime.callbacks import Answerer, NewResult
 from olsim.compiler.runtime.heap import Heap
 from olsim.compiler.runtime.packing import Image
 
 if TYPE_CHECKING:
-    from olsim.compiler.runtime.machine import Executable
+    from olsim.compiler.codegen.program import Results
+    from olsim.compiler.runtime.machine import Executable, MachineCode
 
+_MOST_RESULTS = 6  # types, of one call into Python
 _SOURCES: dict[tuple[frozenset[type | FunctionType], frozenset[str]], Sources] = {}
 _LATEST: dict[type, Sources] = {}
 # By the fingerprint of their code, and then by their keys in the cache.
@@ -21,12 +24,12 @@ _LOADED: dict[str, dict[str, "Executable | CannotCompile"]] = {}
 _COMPILING = threading.Lock()
 
 
-def _state_of(root: object, plugin_base: type) -> State:
+def _state_of(root: object, plugin_base: type, in_python: Sequence[object]) -> State:
     """Grows the set of classes and the set of names in turn, until neither adds to the other."""
     # Most matches have the classes of the one before, and finding them anew is slow.
     latest = _LATEST.get(type(root))
     if latest is not None and latest.is_current():
-        state = State(root, latest)
+        state = State(root, latest, in_python)
         if (state.met, _packages(state, plugin_base)) == (latest.roots, latest.packages):
             return state
     roots, packages = frozenset[type | FunctionType]([type(root)]), frozenset(["olsim"])
@@ -34,7 +37,7 @@ def _state_of(root: object, plugin_base: type) -> State:
         sources = _SOURCES.get((roots, packages))
         if sources is None or not sources.is_current():
             sources = _SOURCES[roots, packages] = Sources(roots, "play", packages)
-        state = State(root, sources)
+        state = State(root, sources, in_python)
         found = roots | state.met, packages | _packages(state, plugin_base)
         if found == (roots, packages):
             _LATEST[type(root)] = sources
@@ -51,11 +54,18 @@ def _packages(state: State, plugin_base: type) -> set[str]:
 class Loop:
     """Plays rounds on a copy of the objects' numbers and lists, until `unpack` hands them back.
 
-    `announce` is called first if the machine code has to be made. Raises CannotCompile.
+    `announce` is called first if the machine code has to be made. The loop calls the methods of
+    the players `in_python` as they are, and reads nothing of them. Raises CannotCompile.
     """
 
-    def __init__(self, root: object, plugin_base: type, announce: Callable[[], None]) -> None:
-        self._state = state = _state_of(root, plugin_base)
+    def __init__(
+        self,
+        root: object,
+        plugin_base: type,
+        announce: Callable[[], None],
+        in_python: Sequence[object] = (),
+    ) -> None:
+        self._state = state = _state_of(root, plugin_base, in_python)
         self.packages, self.shares_objects = state.sources.packages, bool(state.sources.shared)
         with _COMPILING:
             self._key, found = self._find(announce)
@@ -65,7 +75,34 @@ class Loop:
         if self.code.disagreement:
             raise Disagreement(self.code.disagreement)
         self.image = Image(state, self.code.shapes)
-        self.heap = Heap(self.image.shared, found.foreign.ctypes.data)
+        if in_python:
+            self._require_apart(in_python, plugin_base)
+        self._answerer = Answerer(self.code.callbacks, self.image, in_python)
+        self.heap = Heap(self.image.shared, found.foreign.ctypes.data, id(self._answerer))
+        self._answerer.serve(self.heap)
+
+    @property
+    def python_calls(self) -> tuple[Blocker, ...]:
+        """The lines to blame, once the loop has called a library's function in Python."""
+        return self.code.blockers if self._answerer.libraries else ()
+
+    def _require_apart(self, players: Sequence[object], plugin_base: type) -> None:
+        """Python would not see what compiled code assigns to an object that both hold."""
+        changed = {
+            id(owner)
+            for owner, ref, _ in self.image.records
+            if self.code.shapes[ref.key].assigned - {"_index"}
+        }
+        waiting, seen = list(players), set()
+        while waiting:
+            if id(thing := waiting.pop()) in changed:
+                raise CannotCompile.because(
+                    f"a player shares a {type(thing).__name__} with the game"
+                )
+            known = id(thing) in self._state.objects or isinstance(thing, plugin_base)
+            if known and id(thing) not in seen:
+                seen.add(id(thing))
+                waiting += getattr(thing, "__dict__", {}).values()
 
     def _find(self, announce: Callable[[], None]) -> tuple[str, "Executable | CannotCompile"]:
         """Any code will do whose types hold this state's, so a resumed match compiles nothing."""
@@ -91,25 +128,57 @@ class Loop:
             announce()
             with cache.turn_to_make(key):
                 if (result := cache.load(key, sources)) is None:
-                    from olsim.compiler.codegen.build import build
-
-                    try:
-                        result = build(state, sources)
-                    except CannotCompile as refusal:
-                        result = refusal
-                    cache.save(key, result, sources)
+                    result = self._build(key, {})
         loaded[key] = result if isinstance(result, CannotCompile) else Executable(result)
         return key, loaded[key]
+
+    def _build(self, key: str, results: "Results") -> "MachineCode | CannotCompile":
+        from olsim.compiler.codegen.build import build
+        from olsim.compiler.runtime import cache
+
+        result: MachineCode | CannotCompile
+        try:
+            result = build(self._state, results)
+        except CannotCompile as refusal:
+            result = refusal
+        cache.save(key, result, self._state.sources)
+        return result
+
+    def _allow(self, new: NewResult) -> None:
+        """Replaces the machine code by one that allows this result too."""
+        from olsim.compiler.runtime.machine import Executable
+
+        known = self.code.results.get(new.site, ())
+        if new.kind is None or len(known) == _MOST_RESULTS:
+            odd = Blocker("", 0, "", "a player returns what compiled code cannot hold")
+            raise CannotCompile(*self.code.blockers or [odd])
+        with _COMPILING:
+            built = self._build(self._key, self.code.results | {new.site: (*known, new.kind)})
+            loaded = _LOADED[self._state.sources.fingerprint]
+            loaded[self._key] = built if isinstance(built, CannotCompile) else Executable(built)
 
     def remember(self, checked_rounds: int, disagreement: Blocker | None) -> None:
         """Keeps with the machine code how it compared with Python."""
         from olsim.compiler.runtime import cache
 
-        self.code.checked_rounds, self.code.disagreement = checked_rounds, disagreement
-        cache.save(self._key, self.code, self._state.sources)
+        latest = _LOADED[self._state.sources.fingerprint][self._key]
+        if not isinstance(latest, CannotCompile):
+            latest.code.checked_rounds, latest.code.disagreement = checked_rounds, disagreement
+            cache.save(self._key, latest.code, self._state.sources)
 
     def play(self, first: int, last: int) -> int:
-        return self._enter(self.heap.address, self.image.root, first, last)
+        """Raises what a player in Python does, or else some kind of CannotCompile."""
+        try:
+            return self._enter(self.heap.address, self.image.root, first, last)
+        except NeedsPython as error:
+            refusal = error
+        try:
+            self._answerer.raise_if_failed()
+        except NewResult as new:
+            self._allow(new)
+            raise Recompiled from None
+        blocked = refusal.blockers[0].reason in {one.reason for one in self.code.blockers}
+        raise CannotCompile(*self.code.blockers) if blocked else refusal
 
     def read(self, name: str) -> object:
         """An attribute of the root, as it is now."""

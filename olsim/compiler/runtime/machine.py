@@ -4,14 +4,15 @@ import ctypes
 import functools
 import struct
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import llvmlite.binding as llvm
 import numpy as np
 
-from olsim.compiler.analysis.types import Shape
+from olsim.compiler.analysis.types import Shape, Type
 from olsim.compiler.refusals import Blocker, CannotCompile, NeedsPython
 from olsim.compiler.runtime import foreign
+from olsim.compiler.runtime.callbacks import Callback
 
 ENTRY = "olsim_enter"
 _WINDOWS = sys.platform == "win32"
@@ -24,6 +25,8 @@ class MachineCode:
     """An object file, with the `shapes` of the state that it plays from.
 
     `foreign` names the functions that it calls. `reasons` and `places` explain why it gave up.
+    At its `blockers` it gives up, unless they are among its `callbacks` into Python, which have
+    given these types of `results`.
     It has agreed with Python for `checked_rounds`, unless there is a `disagreement`.
     """
 
@@ -32,6 +35,9 @@ class MachineCode:
     foreign: tuple[tuple[str, ...], ...]
     reasons: tuple[str, ...]
     places: tuple[Blocker, ...]
+    blockers: tuple[Blocker, ...] = ()
+    callbacks: tuple[Callback, ...] = ()
+    results: dict[str, tuple[Type, ...]] = field(default_factory=dict)
     checked_rounds: int = 0
     disagreement: Blocker | None = None
 
@@ -45,13 +51,15 @@ def host() -> tuple[str, str, str]:
     )
 
 
-def target_machine() -> llvm.TargetMachine:
+def target_machine(speed_level: int = 3) -> llvm.TargetMachine:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     triple, cpu, features = host()
     target = llvm.Target.from_triple(triple)
     relocation = "static" if target.name.startswith("x86") else "default"
-    return target.create_target_machine(cpu, features, 3, relocation, "jitdefault", jit=True)
+    return target.create_target_machine(
+        cpu, features, speed_level, relocation, "jitdefault", jit=True
+    )
 
 
 def _undefined_symbols(content: bytes) -> list[str]:

@@ -1,16 +1,18 @@
 """Moves a state into the words that compiled code reads, and back into Python's objects.
 
-Arrays are shared, not copied. Numbers and lists are copied, until `unpack` brings them up to date.
+Arrays are shared, not copied. Numbers and containers are copied, until `unpack` updates them.
 """
 
 import ctypes
 import struct
+from collections import deque
 from collections.abc import Sequence
+from types import SimpleNamespace
 from typing import cast
 
 import numpy as np
 
-from olsim.compiler.analysis import types
+from olsim.compiler.analysis import parts, types
 from olsim.compiler.analysis.state import State
 from olsim.compiler.analysis.types import (
     ITEMS,
@@ -56,14 +58,16 @@ class Image:
 
     def _size(self, owner: object, ref: Ref) -> int:
         words = self._offsets[ref.key][""]
-        return heap.LIST_WORDS + len(owner) * words if isinstance(owner, list) else max(words, 1)
+        listed = isinstance(owner, list | deque)
+        return heap.LIST_WORDS + len(cast(list[object], owner)) * words if listed else max(words, 1)
 
     def _packed(self, owner: object, ref: Ref, fields: dict[str, object]) -> list[int]:
         shape, words = self._shapes[ref.key], [0] * self._size(owner, ref)
-        if isinstance(owner, list) and shape.used:
+        if isinstance(owner, list | deque) and shape.used:
             first = self._addresses[id(owner)] + 8 * heap.LIST_WORDS
             items = (word for item in owner for word in self._encoded(item, shape.fields[ITEMS]))
-            return [first, len(owner), len(owner), 0, *items]
+            most = getattr(owner, "maxlen", None)
+            return [first, len(owner), len(owner), 0, -1 if most is None else most, *items]
         for name in shape.used:
             start = self._offsets[ref.key][name]
             encoded = self._encoded(fields.get(name, Marker.UNSET), shape.fields[name])
@@ -88,8 +92,7 @@ class Image:
                 self.generators[bit_generator_of(generator)] = generator
                 return (bit_generator_of(generator),)
             case Struct():
-                bounds = isinstance(value, slice | range) and (value.start, value.stop, value.step)
-                pairs = zip(bounds or cast(tuple[object], value), kind.items, strict=True)
+                pairs = zip(parts.split(value)[1], kind.items, strict=True)
                 return [word for pair in pairs for word in self._encoded(*pair)]
             case Union():
                 own = types.UNSET if value is Marker.UNSET else self._state.type_of(value, "")
@@ -118,12 +121,22 @@ class Image:
         words = heap.words_at(self.root + 8 * self._offsets[key][name], len(slots(kind)))
         return _Reader(self).decoded(words, kind)
 
+    def copy_of_list(self, ref: Ref, address: int) -> object:
+        """As it is now. It must hold no other list or object."""
+        _Reader(self).fill(items := list[object](), ref, address)
+        return ref.cls(items)
+
     def unpack(self) -> None:
         """Gives Python's objects what compiled code has assigned. The code may then play on."""
         reader = _Reader(self)
         for owner, ref, _ in self.records:
-            if self._shapes[ref.key].assigned:
+            if self._shapes[ref.key].assigned and ref.cls not in parts.TABLES:
                 reader.fill(owner, ref, self._addresses[id(owner)])
+        for owner, ref, fields in self.records:
+            if isinstance(owner, dict | set) and ref.cls in parts.TABLES:
+                lists = (self._state.objects[id(fields[name])][1] for name in parts.ENTRIES)
+                if any(self._shapes[entries.key].assigned for entries in lists):
+                    parts.refill(owner, fields)
 
 
 class _Reader:
@@ -135,13 +148,13 @@ class _Reader:
 
     def fill(self, owner: object, ref: Ref, address: int) -> None:
         shape, offsets = self._image._shapes[ref.key], self._image._offsets[ref.key]
-        if isinstance(owner, list):
+        if isinstance(owner, list | deque):
             first, length = heap.words_at(address, 2)
             kind, width = shape.fields[ITEMS], offsets[""]
             words = heap.words_at(first, length * width) if length else []
-            owner[:] = [
-                self.decoded(words[i * width : (i + 1) * width], kind) for i in range(length)
-            ]
+            items = [self.decoded(words[i * width : (i + 1) * width], kind) for i in range(length)]
+            owner.clear()
+            owner.extend(items)
             return
         words, attributes = heap.words_at(address, offsets[""]), vars(owner)
         for name, kind in shape.fields.items():
@@ -167,21 +180,37 @@ class _Reader:
                 return self._image._owners[words[0]]
             case Ref():
                 if words[0] not in self._made:
-                    self._made[words[0]] = [] if kind.cls is list else object.__new__(kind.cls)
-                    self.fill(self._made[words[0]], kind, words[0])
+                    self._make(kind, words[0])
                 return self._made[words[0]]
             case Rng():
                 return self._image.generators[words[0]]
             case Struct():
-                items, tag = [], cast(type, kind.tag)
+                items = []
                 for item in kind.items:
                     items.append(self.decoded(words, item))
                     words = words[len(slots(item)) :]
-                return tuple.__new__(tag, items) if issubclass(tag, tuple) else tag(*items)
+                return parts.joined(kind.tag, items)
             case Union():
                 option = kind.options[words[0] & 255]
                 return self.decoded([words[at] for at in types.places(kind, option)], option)
         raise TypeError(f"no value has the type {kind}")
+
+    def _make(self, ref: Ref, address: int) -> None:
+        """Each is noted before it is filled, since it may hold itself."""
+        cls, made = ref.cls, self._made
+        if cls is deque:
+            (most,) = heap.words_at(address + 8 * heap.MAXLEN, 1)
+            made[address] = owner = deque[object](maxlen=None if most < 0 else most)
+        else:
+            changeable: type = list if cls is tuple else set if cls is frozenset else cls
+            made[address] = owner = changeable.__new__(changeable)
+        if isinstance(owner, dict | set):
+            self.fill(fields := SimpleNamespace(), ref, address)
+            parts.refill(owner, vars(fields))
+        else:
+            self.fill(owner, ref, address)
+        if cls in (tuple, frozenset):
+            made[address] = cls(owner)
 
     def _array(self, words: list[int], kind: Array) -> object:
         owner, data, access, *extents = words

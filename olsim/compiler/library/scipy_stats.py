@@ -1,0 +1,59 @@
+"""The normal distribution and the entropy of `scipy.stats`."""
+
+import math
+
+import numpy as np
+from scipy import special, stats
+
+from olsim.compiler.codegen.registry import compiles
+from olsim.compiler.library.basics import Numbers, refuse, require
+
+_NORMAL, _LOG_ROOT = type(stats.norm), math.log(2 * math.pi) / 2
+
+
+def _check(distribution: object, scale: Numbers) -> None:
+    if type(distribution) is not _NORMAL:
+        refuse("of scipy.stats, compiled code has only norm; use scipy.special")
+    require(np.all(np.greater(scale, 0)), "a scale is not positive")
+
+
+def _standard(distribution: object, x: Numbers, loc: Numbers, scale: Numbers) -> Numbers:
+    _check(distribution, scale)
+    return (np.asarray(x, float) - loc) / scale
+
+
+@compiles(_NORMAL.cdf)
+def _cdf(distribution: object, x: Numbers, loc: Numbers = 0, scale: Numbers = 1) -> Numbers:
+    return special.ndtr(_standard(distribution, x, loc, scale))
+
+
+@compiles(_NORMAL.sf)
+def _sf(distribution: object, x: Numbers, loc: Numbers = 0, scale: Numbers = 1) -> Numbers:
+    return special.ndtr(-_standard(distribution, x, loc, scale))
+
+
+@compiles(_NORMAL.logpdf)
+def _logpdf(distribution: object, x: Numbers, loc: Numbers = 0, scale: Numbers = 1) -> Numbers:
+    return -np.square(_standard(distribution, x, loc, scale)) / 2 - _LOG_ROOT - np.log(scale)
+
+
+@compiles(_NORMAL.pdf)
+def _pdf(distribution: object, x: Numbers, loc: Numbers = 0, scale: Numbers = 1) -> Numbers:
+    return np.exp(-np.square(_standard(distribution, x, loc, scale)) / 2 - _LOG_ROOT) / scale
+
+
+@compiles(_NORMAL.ppf)
+def _ppf(distribution: object, q: Numbers, loc: Numbers = 0, scale: Numbers = 1) -> Numbers:
+    _check(distribution, scale)
+    return special.ndtri(np.asarray(q, float)) * scale + loc
+
+
+@compiles(stats.entropy, pure=True)
+def _entropy(pk: Numbers, qk: Numbers | None = None) -> float:
+    p = np.asarray(pk, float)
+    if p.ndim != 1:
+        refuse("compiled code has the entropy of a vector only; use scipy.special.entr")
+    require(len(p) > 0 and not np.isnan(p).any(), "it takes the entropy of nothing, or of NaN")
+    if qk is None:
+        return special.entr(p / p.sum()).sum()
+    return special.rel_entr(p / p.sum(), np.divide(qk, np.sum(qk))).sum()
