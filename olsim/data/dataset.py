@@ -2,11 +2,17 @@
 
 import json
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
 from olsim.data.account import MOST_NAMED, Account
+from olsim.errors import InputError
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+Matrix: TypeAlias = "np.ndarray | csr_array"
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,6 +93,10 @@ class Dataset:
         if column is not None and self._columns is not None:
             column = int(self._columns[column])
         return self._places.cell(row if self._rows is None else int(self._rows[row]), column)
+
+    def error(self, message: str) -> InputError:
+        """Return an error about a value, followed by the warnings, which may explain it."""
+        return InputError(" ".join([message, *self.warnings]), key="file")
 
     @property
     def account(self) -> Account:

@@ -1,0 +1,30 @@
+"""What `averaging` asks of the convex game."""
+
+import math
+
+import numpy as np
+
+from olsim.core.averager import Averager
+from olsim.errors import MatchError
+from olsim.games.convex.roles import ConvexGame, ConvexLearner, Feedback
+
+
+class MeanOfPoints(Averager[ConvexGame]):
+    """The learner gets the feedback of its own point, not that of the mean."""
+
+    def start(self, game: ConvexGame) -> int:
+        self.loss, self.domain = game.loss, game.domain
+        return game.dimension
+
+    def decision(self, mean: np.ndarray, *shown: object) -> np.ndarray:
+        self.domain.project(mean)  # A long sum's rounding can leave the mean just outside.
+        return mean
+
+    def update(  # type: ignore[override]
+        self, learner: ConvexLearner, own: np.ndarray, x: np.ndarray, y: float, _: Feedback
+    ) -> bool | None:
+        score = float(own @ x)
+        paid, slope = float(self.loss.value(score, y)), float(self.loss.slope(score, y))
+        if not abs(paid) + abs(slope) < math.inf:
+            raise MatchError("the point of its learner has an infinite loss")
+        return learner.update(x, y, Feedback(paid, score, slope))
