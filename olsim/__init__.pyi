@@ -9,6 +9,7 @@ from .authoring.conformance import check as check
 from .certify.neural import certify_network as certify_network
 from .certify.saved import load_predictor as load_predictor
 from .core.adapter import Adapter as Adapter
+from .core.averager import Averager as Averager
 from .core.batch import FiniteProblem as FiniteProblem
 from .core.batch import SupervisedProblem as SupervisedProblem
 from .core.charts import Axis as Axis
@@ -24,6 +25,7 @@ from .core.classes import InfiniteClass as InfiniteClass
 from .core.comparator import Comparator as Comparator
 from .core.comparator import LossRange as LossRange
 from .core.domains import Domain as Domain
+from .core.file_format import FileFormat as FileFormat
 from .core.game import Game as Game
 from .core.game import Match as Match
 from .core.guarantee import Guarantee as Guarantee

@@ -98,7 +98,7 @@ def predict(trial: Trial) -> Finding:
 
 
 def sparse(trial: Trial) -> Finding:
-    if not trial.ordinary_matches[0].runner.loop.learner.sparse:
+    if not getattr(trial.ordinary_matches[0].runner.loop.learner, "sparse", False):
         return Finding("skipped", "It does not declare sparse = True, so it is given arrays.")
     return _unchanged(
         ((match, Played(meddling.sparsened(match.bout))) for match in trial.ordinary_matches),

@@ -55,15 +55,19 @@ def examine(target: Any, settings: Mapping[str, Any]) -> Report:
     game = settings.get("game", {})
     if not isinstance(game, Mapping):
         game = {"kind": game}
-    subjects = _subjects(target, catalogue)
+    pairs = [
+        (subject, kind)
+        for subject in _subjects(target, catalogue)
+        for kind in catalogue.games_of(subject if isinstance(subject, type) else type(subject))
+    ]
     if "kind" in game:
-        played = sorted({subject.plays for subject in subjects})
-        subjects = [subject for subject in subjects if subject.plays == game["kind"]]
-        if not subjects:
+        played = sorted({kind for _, kind in pairs})
+        if not (pairs := [pair for pair in pairs if pair[1] == game["kind"]]):
             raise InputError(f"It plays the {' or '.join(played)} game, not '{game['kind']}'.")
+    shares = _shared_out(settings, [subject for subject, _ in pairs])
     trials = [
-        Trial(subject, given | {"game": game}, catalogue)
-        for subject, given in zip(subjects, _shared_out(settings, subjects), strict=True)
+        Trial(subject, kind, given | {"game": game}, catalogue)
+        for (subject, kind), given in zip(pairs, shares, strict=True)
     ]
     if not any(trial.ordinary for trial in trials):
         raise InputError("\n".join(dict.fromkeys(map(_why_unplayed, trials))))

@@ -65,11 +65,13 @@ class Played(Match):
 class Trial:
     """`settings` are the plugin's parameters, and under "game" the keys to fix in every game."""
 
-    def __init__(self, subject: Any, settings: Mapping[str, Any], catalogue: Catalogue) -> None:
+    def __init__(
+        self, subject: Any, plays: str, settings: Mapping[str, Any], catalogue: Catalogue
+    ) -> None:
         self.subject, self.catalogue = subject, catalogue
         cls = cast(Any, type(subject) if isinstance(subject, Plugin) else subject)
         self.cls = cls
-        self.name, self.role, self.plays = kind_in(subject), cls.role, cls.plays
+        self.name, self.role, self.plays = kind_in(subject), cls.role, plays
         self.other_role = "adversary" if self.role == "learner" else "learner"
         example = example_of(self.cls)
         self.fixed = dict(example.pop("game", {})) | dict(settings.get("game", {}))
@@ -191,7 +193,7 @@ class Trial:
         rivals = [
             cls
             for cls in self.catalogue.classes
-            if cls.role == self.other_role and getattr(cls, "plays", None) == self.plays
+            if cls.role == self.other_role and self.plays in self.catalogue.games_of(cls)
         ]
         bouts = (self.bout(bout.table, rival) for bout in self.ordinary for rival in rivals)
         matches = [Played(bout) for bout in bouts if bout]

@@ -61,7 +61,11 @@ class Supply:
 
 
 class Player(Plugin, Generic[GameT, MatchT]):
-    """A learner or an adversary. `plays` is the kind of its game, or "any" for a wrapper."""
+    """A learner or an adversary. `plays` is the kind of its game, or "any" for a wrapper.
+
+    One that plays any game may name, as its `game_hook`, a method that it needs of the game's
+    `Rules`. What that method returns becomes the player's attribute of the same name.
+    """
 
     plays: ClassVar[str]
 

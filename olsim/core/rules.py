@@ -20,9 +20,11 @@ from olsim.core.records import Json, MatchRecord
 from olsim.errors import InputError
 
 if TYPE_CHECKING:
+    from olsim.core.averager import Averager
     from olsim.core.batch import BatchProblem
     from olsim.core.checks import CheckCases, Templates
     from olsim.core.classes import HypothesisClass
+    from olsim.core.file_format import FileFormat
     from olsim.core.moves import MoveLimits, Moves
     from olsim.data.account import Account
 
@@ -148,6 +150,14 @@ class Rules(Plugin, Generic[GameT, LearnerT, AdversaryT, DecisionT]):
     @classmethod
     def templates(cls) -> "Templates | None":
         """Return a learner and an adversary to start from, which `olsim new` needs."""
+        return None
+
+    def file_format(self) -> "FileFormat | None":
+        """Return what a row of a data file is to this game, which the adversary `replay` needs."""
+        return None
+
+    def averager(self) -> "Averager | None":
+        """Return how its decisions are averaged, which the learner `averaging` needs."""
         return None
 
     # A match

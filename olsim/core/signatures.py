@@ -6,8 +6,21 @@ import inspect
 from collections.abc import Iterator
 from types import FunctionType
 
-from olsim.core.players import Adversary, Learner, Player
+from olsim.core.players import ANY_GAME, Adversary, Learner, Player
 from olsim.core.plugin import Plugin
+from olsim.core.rules import Rules
+
+
+def game_hook_of(player: type[Plugin]) -> str | None:
+    """The method that a player of any game needs of the game, if it needs one."""
+    return getattr(player, "game_hook", None) if getattr(player, "plays", "") == ANY_GAME else None
+
+
+def can_play(player: type[Plugin], game: type[Rules]) -> bool:
+    """Whether a player plays a game with no adapter."""
+    if hook := game_hook_of(player):
+        return getattr(game, hook, None) is not getattr(Rules, hook, None)
+    return getattr(player, "plays", None) in (game.kind, ANY_GAME)
 
 
 def missing_methods(cls: type[Plugin], base: type[Plugin]) -> Iterator[str]:

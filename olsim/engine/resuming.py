@@ -30,9 +30,14 @@ def check_unchanged(
 def same_matches(saved: dict[str, Any], now: dict[str, Any], paths: SavedPaths) -> bool:
     """Whether two manifests describe the same pairings, wherever their files lie."""
     before, after = (_comparable(info, paths)["pairings"] for info in (saved, now))
-    return len(before) == len(after) and all(
-        old == {key: new.get(key) for key in old} for old, new in zip(before, after, strict=True)
-    )
+    return len(before) == len(after) and all(map(_agrees, before, after))
+
+
+def _agrees(old: object, new: object) -> bool:
+    """Whether they are equal, but for the keys that a later release has added."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return all(_agrees(old[key], new.get(key)) for key in old)
+    return old == new
 
 
 def _comparable(info: dict[str, Any], paths: SavedPaths) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from olsim.core.adapter import Adapter
 from olsim.core.players import ANY_GAME
 from olsim.core.plugin import Plugin
 from olsim.core.rules import Rules
+from olsim.core.signatures import can_play
 from olsim.errors import InputError, respelt, suggestion
 from olsim.registry import hooks
 from olsim.registry.files import load_file
@@ -148,6 +149,13 @@ class Catalogue:
         games = (cls for cls in self.offered("game") if issubclass(cls, Rules))
         return next((cls for cls in games if cls.kind == kind), None)
 
+    def games_of(self, player: type[Plugin]) -> list[str]:
+        """The kinds of the games that a plugin plays with no adapter."""
+        if (plays := getattr(player, "plays", None)) != ANY_GAME:
+            return [plays] if plays else []
+        games = (cls for cls in self.offered("game") if issubclass(cls, Rules))
+        return [game.kind for game in games if can_play(player, game)]
+
     def adapters(self, game: str) -> dict[str, list[type[Adapter]]]:
         """Those that play a game, by the game whose learners they take. A user's come first."""
         found: dict[str, list[type[Adapter]]] = {}
@@ -192,6 +200,8 @@ class Catalogue:
         for other in namesakes if _is_built_in(cls) else ():
             theirs = getattr(other, "plays", None)
             alike = theirs in (plays, ANY_GAME) or (theirs in games and plays in games)
+            if plays == ANY_GAME != theirs:
+                alike = alike and theirs in self.games_of(cls)
             if not _is_built_in(other) and other.role == cls.role and alike:
                 notice = f"{place_of(other)} takes the place of the built-in {cls.role} '{kind}'."
                 self.problems += [notice] * (notice not in self.problems)

@@ -16,7 +16,7 @@ from olsim.core.parameters import REQUIRED, DataSource, Parameter, checked_value
 from olsim.core.players import ANY_GAME, Adversary, Learner
 from olsim.core.plugin import Plugin, kind_of, settings_of
 from olsim.core.rules import Rules
-from olsim.core.signatures import missing_methods
+from olsim.core.signatures import game_hook_of, missing_methods
 from olsim.errors import InputError
 from olsim.paths import expanded, is_aliased
 from olsim.registry.catalogue import Catalogue, place_of
@@ -83,7 +83,9 @@ class Builder:
         self._check_methods(cls, game)
         adapter = self._adapter_for(cls, table, game)
         given, own = kind if isinstance(kind, Plugin) else None, adapter.takes if adapter else game
+        answers = self._answers(cls, own)
         plugin = self._instance(cls, table, given, own)
+        vars(plugin).update(answers)
         if adapter is None:
             return plugin
         parts = {
@@ -92,6 +94,24 @@ class Builder:
             if parameter.name != "learner" and (base := _base_in(parameter.annotation))
         }
         return adapter(learner=plugin, **parts)
+
+    def _answers(self, cls: type[Plugin], game: str | None) -> dict[str, object]:
+        """For a player of any game that names a `game_hook`, what that method of the game gives."""
+        hook = game_hook_of(cls)
+        if hook is None or game is None:
+            return {}
+        rules = self.rules
+        if rules is None or rules.kind != game:  # Within an adapter, the game has no settings.
+            rules = object.__new__(self.catalogue.game(game) or Rules)
+        with calling(rules, hook):
+            answer = getattr(rules, hook, lambda: None)()
+        if answer is None:
+            raise InputError(
+                f"The {cls.role} '{kind_of(cls)}' cannot play the {game} game, which has no "
+                f"method {hook}(). Choose another {cls.role}, or give the game that method.",
+                key="kind",
+            )
+        return {hook: answer}
 
     def _adapter_for(
         self, cls: type[Plugin], table: dict[str, Any], game: str | None

@@ -17,9 +17,18 @@ def test_the_catalogue_is_whole():
     assert {"weighted-majority", "soa", "ogd", "replay"} <= {cls.kind for cls in PLAYERS}
 
 
-@pytest.mark.parametrize("cls", PLAYERS, ids=lambda cls: f"{cls.kind}-{cls.plays}")
-def test_a_built_in_passes_the_checks(cls):
-    (report,) = olsim.check(cls).plugins
+# The example learner of a wrapper is an experts learner, which cannot guess words.
+CASES = [
+    pytest.param(cls, game, id=f"{cls.kind}-{game}")
+    for cls in PLAYERS
+    for game in Catalogue().games_of(cls)
+    if (cls.plays, game) != ("any", "guessing")
+]
+
+
+@pytest.mark.parametrize(("cls", "game"), CASES)
+def test_a_built_in_passes_the_checks(cls, game):
+    (report,) = olsim.check(cls, game=game).plugins
     skipped = {name for name, finding in report.checks.items() if finding.status == "skipped"}
     # These three have nothing to test in a plugin that declares nothing.
     assert skipped <= {"sparse", "behaviour", "guarantees"}, str(report)

@@ -24,6 +24,7 @@ from olsim.games.classification.roles import (
     InfiniteGame,
 )
 from olsim.games.classification.rounds import FiniteRounds
+from olsim.games.classification.wrapping import MeanOfClassifiers, PointRows
 from olsim.games.shared.comparison import Comparison
 from olsim.littlestone.sketches import small_tree
 
@@ -112,6 +113,12 @@ class ClassificationRules(Rules):
         from olsim.games.classification.charts import wording
 
         return wording(game, results)
+
+    def file_format(self) -> PointRows:
+        return PointRows(role="point", targets="binary", points=self.outline().points)
+
+    def averager(self) -> MeanOfClassifiers:
+        return MeanOfClassifiers()
 
     @functools.cached_property
     def _table(self) -> np.ndarray:

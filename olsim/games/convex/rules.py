@@ -10,6 +10,7 @@ from olsim.core.batch import BatchProblem
 from olsim.core.charts import Chart, SavedMatch, Wording
 from olsim.core.checks import CheckCases, Templates
 from olsim.core.domains import Domain
+from olsim.core.file_format import FileFormat
 from olsim.core.losses import Loss
 from olsim.core.moves import MoveLimits, Moves
 from olsim.core.players import Supply
@@ -25,6 +26,7 @@ from olsim.games.convex.roles import (
 )
 from olsim.games.convex.rounds import FeaturesFirst, SleepingFirst, SleepingLast, VectorLast
 from olsim.games.convex.solver import Solutions
+from olsim.games.convex.wrapping import MeanOfPoints
 from olsim.games.shared.comparison import Comparison
 from olsim.games.shared.widths import MOST_WIDTH, agreed_width
 
@@ -161,6 +163,19 @@ class ConvexRules(Rules):
         from olsim.games.convex.charts import wording
 
         return wording(game, results)
+
+    def file_format(self) -> FileFormat:
+        return FileFormat(
+            # The domain is not yet started, so it is known only by its kind.
+            role="expert" if kind_of(self.domain) == "simplex" else "feature",
+            targets=self.loss.targets,
+            vectors=True,
+            width=self.dimension,
+            relatives=self.loss.takes_relatives,
+        )
+
+    def averager(self) -> MeanOfPoints:
+        return MeanOfPoints()
 
     def warnings(
         self, game: ConvexGame, learner: ConvexLearner, result: Mapping[str, object]

@@ -16,6 +16,7 @@ from olsim.core.rules import Rules
 from olsim.errors import InputError
 from olsim.games.experts.roles import ExpertsAdversary, ExpertsGame, ExpertsLearner
 from olsim.games.experts.rounds import ExpertsRounds, SleepingExperts
+from olsim.games.experts.wrapping import LossRows, MeanOfWeights
 from olsim.games.shared.comparison import Comparison
 from olsim.games.shared.widths import MOST_WIDTH, agreed_width
 
@@ -86,6 +87,12 @@ class ExpertsRules(Rules):
 
     def specialise(self, supply: Supply) -> Rules:
         return (SleepingExperts if supply.sleeping else ExpertsRounds)(self._comparison)
+
+    def file_format(self) -> LossRows:
+        return LossRows(role="expert", range=self.range)
+
+    def averager(self) -> MeanOfWeights:
+        return MeanOfWeights()
 
 
 def _is_distribution(point: np.ndarray) -> bool:
