@@ -4,7 +4,7 @@ import os
 import warnings
 from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -17,22 +17,25 @@ from olsim.registry.hooks import hookimpl
 from olsim.scenario import Document, Scenario
 from olsim.storage.run import errors_in
 
+if TYPE_CHECKING:
+    from distributed import Client
+
 MOST_WORKERS = 1024
 _PLURALS = {"learners": "learner", "adversaries": "adversary"}
 
 
 def play(
-    scenario: str | os.PathLike[str] | Mapping[str, Any] | None = None,
+    scenario: str | os.PathLike[str] | Mapping[str, object] | None = None,
     *,
     out: str | os.PathLike[str] | None = None,
     overwrite: bool = False,
     resume: bool = False,
     workers: int | Literal["auto"] | None = None,
-    scheduler: Any = None,
+    scheduler: "str | Client | None" = None,
     compiled: bool | Literal["always"] = True,
     device: str = "auto",
-    observers: Iterable[Any] = (),
-    **keys: Any,
+    observers: Iterable[object] = (),
+    **keys: object,
 ) -> Results:
     """Play every learner against every adversary.
 
@@ -83,9 +86,8 @@ def play(
         raise InputError("'resume' needs 'out', the folder of the run.")
     apart = workers is not None or scheduler is not None
     whole = Scenario(document_from(scenario, keys), apart=apart)
-    flow = Workflow(
-        whole, compiled=choice_of(compiled), device=device, observers=with_warner(observers)
-    )
+    observers = with_warner(observers)
+    flow = Workflow(whole, compiled=choice_of(compiled), device=device, observers=observers)
     with (
         connected(scheduler) as client,
         nullcontext() if out is None else flow.claim(out, overwrite=overwrite, resume=resume),
@@ -100,7 +102,7 @@ def play(
     return results_of(results)
 
 
-def document_from(scenario: Any, keys: Mapping[str, Any]) -> Document:
+def document_from(scenario: object, keys: Mapping[str, object]) -> Document:
     if scenario is None or isinstance(scenario, Mapping):
         document = Document(scenario or {})
     elif isinstance(scenario, str | os.PathLike):
@@ -116,7 +118,7 @@ def document_from(scenario: Any, keys: Mapping[str, Any]) -> Document:
     return document
 
 
-def with_warner(observers: Iterable[Any]) -> list[Any]:
+def with_warner(observers: Iterable[object]) -> list[object]:
     if not isinstance(observers, Iterable) or isinstance(observers, str):
         raise InputError(f"'observers' should be a list, but it is {observers!r:.60}.")
     return [_Warner(), *observers]

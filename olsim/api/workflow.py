@@ -4,7 +4,7 @@ import contextlib
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from olsim.engine.compiling import is_worth_compiling
 from olsim.engine.resuming import check_unchanged
@@ -16,6 +16,9 @@ from olsim.storage.folder import REPORT, WORK, RunFolder, SaveError
 from olsim.storage.journal import Journal
 from olsim.storage.manifest import INCOMING, MANIFEST, PENDING, read_manifest
 from olsim.storage.run import RunData, batch_of, hide_paths, is_whole, read_run, save
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 _SLOW_SECONDS = 10
 
@@ -32,7 +35,7 @@ class Workflow:
         *,
         compiled: bool | None = None,
         device: str = "auto",
-        observers: Iterable[Any] = (),
+        observers: Iterable[object] = (),
         command: str = "",
     ) -> None:
         self._is_automatic = compiled is None
@@ -111,7 +114,9 @@ class Workflow:
         folder.write_manifest(self.run.info)
         (folder.path / REPORT).unlink(missing_ok=True)
 
-    def finish(self, workers: int | str | None = None, scheduler: Any = None) -> RunData:
+    def finish(
+        self, workers: int | str | None = None, scheduler: "Client | None" = None
+    ) -> RunData:
         """`scheduler` is a client from `connected`."""
         try:
             results = self._whole or self._play(workers, scheduler)
@@ -120,7 +125,7 @@ class Workflow:
             raise SaveError(f"{error} {error.remedy}, and go on with --resume.") from None
         return results
 
-    def _play(self, workers: int | str | None, scheduler: Any) -> RunData:
+    def _play(self, workers: int | str | None, scheduler: "Client | None") -> RunData:
         try:
             self.run.play(workers, scheduler, meanwhile=_import_report)
         finally:
@@ -165,7 +170,7 @@ class Workflow:
         return results
 
 
-def connected(scheduler: Any) -> contextlib.AbstractContextManager[Any]:
+def connected(scheduler: object) -> contextlib.AbstractContextManager["Client | None"]:
     """A Dask client, or None for no scheduler. It comes first, so that a typo leaves no folder."""
     if scheduler is None:
         return contextlib.nullcontext()

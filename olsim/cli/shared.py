@@ -9,7 +9,7 @@ import sys
 from collections.abc import Iterator
 from enum import IntEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -32,7 +32,7 @@ class Status(IntEnum):
 class Commands(click.Group):
     """Turns olsim's errors into a message and a status."""
 
-    def invoke(self, ctx: click.Context) -> Any:
+    def invoke(self, ctx: click.Context) -> object:
         for stream in (sys.stdout, sys.stderr):
             if hasattr(stream, "reconfigure"):
                 stream.reconfigure(errors="backslashreplace")
@@ -85,7 +85,7 @@ def complain(text: str, label: str = "error") -> None:
     click.echo(f"{head if coloured else f'{label}:'} {printable(text)}", err=True)
 
 
-def print_json(value: dict[str, Any]) -> None:
+def print_json(value: object) -> None:
     click.echo(json.dumps(value, allow_nan=False))
 
 

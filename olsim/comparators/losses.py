@@ -2,8 +2,8 @@
 
 import functools
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -190,7 +190,7 @@ class RowLosses:
         falls = (-y * _guarded(self.loss.slope, 100.0 * y, y) for y in (-1.0, 1.0))
         return all(0.0 < fall < 1e-9 for fall in falls)
 
-    def _each(self, method: Any, scores: np.ndarray) -> np.ndarray:
+    def _each(self, method: Callable[[float, float], float], scores: np.ndarray) -> np.ndarray:
         pairs = scores.tolist(), self.targets.tolist()
         try:
             return np.fromiter(map(method, *pairs), float, len(scores))
@@ -198,7 +198,7 @@ class RowLosses:
             return np.fromiter(map(functools.partial(_guarded, method), *pairs), float, len(scores))
 
 
-def _guarded(method: Any, score: float, y: float) -> float:
+def _guarded(method: Callable[[float, float], float], score: float, y: float) -> float:
     # Python raises on an overflow or a logarithm of 0, where compiled code carries on.
     try:
         return method(score, y)

@@ -2,12 +2,13 @@
 
 import math
 import numbers
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
 from olsim.core.sparse import SparseRow
 
+Reply = TypeVar("Reply")
 # The plain types come first, as a test against an abstract class is slow.
 _REALS, _WHOLES = (float, int, np.bool_, numbers.Real), (int, numbers.Integral)
 
@@ -15,7 +16,7 @@ _REALS, _WHOLES = (float, int, np.bool_, numbers.Real), (int, numbers.Integral)
 class WrongType(TypeError):
     """A player returned something of the wrong type. `method` names the method that did."""
 
-    def __init__(self, method: str, wanted: str, value: Any) -> None:
+    def __init__(self, method: str, wanted: str, value: object) -> None:
         found = type(value).__name__
         if isinstance(value, np.ndarray):
             found = f"an array of {value.dtype} with shape {value.shape}"
@@ -24,7 +25,7 @@ class WrongType(TypeError):
         self.method = method
 
 
-def vector(value: Any, method: str) -> np.ndarray:
+def vector(value: object, method: str) -> np.ndarray:
     """A float vector that the other player can neither change nor see change."""
     try:
         array = np.asarray(value)
@@ -37,34 +38,34 @@ def vector(value: Any, method: str) -> np.ndarray:
     return array
 
 
-def row(value: Any, method: str) -> Any:
+def row(value: object, method: str) -> np.ndarray | SparseRow:
     """An adversary's vector, dense or sparse, which stays as it is whatever happens next."""
     return value if isinstance(value, SparseRow) else vector(value, method)
 
 
-def apart(reply: Any, seen: np.ndarray) -> Any:
+def apart(reply: Reply, seen: np.ndarray) -> Reply:
     """`reply`, in memory of its own even if it is the very vector that its player was shown."""
     return reply
 
 
-def number(value: Any, method: str) -> float:
+def number(value: object, method: str) -> float:
     if not isinstance(value, _REALS):
         raise WrongType(method, "a number", value)
     return float(value)
 
 
-def index(value: Any, method: str) -> int:
+def index(value: object, method: str) -> int:
     if not isinstance(value, _WHOLES):
         raise WrongType(method, "a whole number", value)
     return int(value)
 
 
-def verdict(value: Any) -> int:
+def verdict(value: object) -> int:
     """What `update` returned: 1 for True, 0 for False, and -1 for anything else."""
     return int(value) if isinstance(value, bool | np.bool_) else -1
 
 
-def products(w: np.ndarray, x: Any) -> tuple[float, float]:
+def products(w: np.ndarray, x: np.ndarray | SparseRow) -> tuple[float, float]:
     """`w @ x` and `x @ x`, which compiled code finds in one pass."""
     return float(w @ x), float(x @ x)
 

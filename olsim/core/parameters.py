@@ -17,14 +17,14 @@ from olsim.errors import InputError, UnknownKey, respelt, suggestion
 DataSource = Annotated[Any, "data source"]
 """A file (in a scenario, relative to it), `sklearn:NAME`, or from Python an array."""
 
-REQUIRED: Any = inspect.Parameter.empty
+REQUIRED = inspect.Parameter.empty
 _CONFIG = pydantic.ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False)
 
 
 @dataclass(frozen=True)
 class Parameter:
     name: str
-    annotation: Any
+    annotation: object
     default: Any
 
     @property
@@ -33,10 +33,10 @@ class Parameter:
         return self.name.removesuffix("_")
 
     @functools.cached_property
-    def _adapter(self) -> pydantic.TypeAdapter[Any]:
+    def _adapter(self) -> pydantic.TypeAdapter[tuple[object]]:
         return pydantic.TypeAdapter(tuple[self.annotation], config=_CONFIG)  # type: ignore[name-defined]
 
-    def checked(self, value: Any) -> Any:
+    def checked(self, value: object) -> Any:
         """The value in the annotated type, such as 1.0 for 1."""
         if self.annotation == DataSource:
             return value
@@ -64,7 +64,7 @@ class Parameter:
         return converted
 
 
-def _keywords_in(annotation: Any) -> list[str]:
+def _keywords_in(annotation: object) -> list[str]:
     """The words of its Literals, unless it takes any text, which must then stay as it is."""
     origin, options = typing.get_origin(annotation), typing.get_args(annotation)
     if origin is typing.Literal:
@@ -72,13 +72,13 @@ def _keywords_in(annotation: Any) -> list[str]:
     return [] if str in options else [word for option in options for word in _keywords_in(option)]
 
 
-def _holds_truth_value(value: Any) -> bool:
+def _holds_truth_value(value: object) -> bool:
     if isinstance(value, list | tuple):
         return any(map(_holds_truth_value, value))
     return isinstance(value, bool)
 
 
-def _shown(value: Any) -> str:
+def _shown(value: object) -> str:
     text = str(value).lower() if isinstance(value, bool) else repr(value)
     return text if len(text) <= 60 else text[:57] + "..."
 
@@ -119,7 +119,7 @@ def _is_undeclared(cls: type, name: str) -> bool:
 
 
 def checked_values(
-    cls: type, owner: str, given: Mapping[str, Any], noun: str = "parameter"
+    cls: type, owner: str, given: Mapping[str, object], noun: str = "parameter"
 ) -> dict[str, Any]:
     """Every parameter of `cls`, given or by default. `owner` names the class in errors."""
     parameters = {parameter.key: parameter for parameter in parameters_of(cls).values()}

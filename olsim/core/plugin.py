@@ -20,14 +20,14 @@ class Plugin:
     kind: ClassVar[str]
     aliases: ClassVar[tuple[str, ...]] = ()
     source: ClassVar[str] = ""
-    check_with: ClassVar[Mapping[str, Any]] = {}
+    check_with: ClassVar[Mapping[str, object]] = {}
     check_skips: ClassVar[Mapping[str, str]] = {}
     # Methods that the role's base class leaves empty, but that a plugin need not have.
     _optional: ClassVar[tuple[str, ...]] = ()
 
     rng: np.random.Generator
 
-    def __init__(self, **parameters: Any) -> None:
+    def __init__(self, **parameters: object) -> None:
         vars(self).update(checked_values(type(self), f"'{kind_of(self)}'", parameters))
 
     def start(self, game: Any) -> None:

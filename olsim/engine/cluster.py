@@ -9,11 +9,10 @@ import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 from olsim.children import CannotSpawn
 from olsim.engine.installed import Installed
-from olsim.engine.plan import Plan, Send, Task
+from olsim.engine.plan import Message, Plan, Send, Task
 from olsim.engine.processes import Pool
 from olsim.errors import InputError
 from olsim.scenario import Document, MatchSpec, Scenario
@@ -44,14 +43,14 @@ class _Job(distributed.WorkerPlugin):
         self.installed = Installed.for_run(plan.specs)
         self._plan: Plan | None = None
 
-    def setup(self, worker: Any) -> None:
+    def setup(self, worker: distributed.Worker) -> None:
         self.root = Path(worker.local_directory, self.name)
         for path, content in self.files.items():
             self._here(path).parent.mkdir(parents=True, exist_ok=True)
             self._here(path).write_bytes(content)
         self.files = {}
 
-    def teardown(self, worker: Any) -> None:
+    def teardown(self, worker: distributed.Worker) -> None:
         shutil.rmtree(self.root, ignore_errors=True)
 
     def _here(self, parts: tuple[str, ...]) -> Path:
@@ -91,7 +90,7 @@ def _queue_remover(name: str) -> Callable[[distributed.Scheduler], None]:
     return remove
 
 
-def _play_there(name: str, numbers: list[int]) -> tuple[list[Any], float]:
+def _play_there(name: str, numbers: list[int]) -> tuple[list[Message], float]:
     """On a worker. Checkpoints and events go through the scheduler, as they must outlive it."""
     worker, client = distributed.get_worker(), distributed.get_client()
     job, task = worker.plugins[name], worker.state.tasks[worker.get_current_task()]
@@ -102,11 +101,11 @@ def _play_there(name: str, numbers: list[int]) -> tuple[list[Any], float]:
         raise InputError(message) from None
     queue = distributed.Queue(name, client)
     queue.close()  # If the run has already ended, this drops the queue that was just made.
-    finished: list[Any] = []
-    events: list[Any] = []
+    finished: list[Message] = []
+    events: list[Message] = []
     began = told = time.monotonic()
 
-    def send(message: tuple[Any, ...]) -> None:
+    def send(message: Message) -> None:
         nonlocal told
         if message[0] != "tick":
             (finished if message[0] == "finished" else events).append(message)
@@ -130,7 +129,7 @@ def _play_there(name: str, numbers: list[int]) -> tuple[list[Any], float]:
 
 
 @contextlib.contextmanager
-def connected(scheduler: Any) -> Iterator[Any]:
+def connected(scheduler: object) -> Iterator[distributed.Client]:
     """`scheduler` is an address, a cluster, or a client, which stays open afterwards."""
     if isinstance(scheduler, distributed.Client):
         if scheduler.status != "running":
@@ -154,13 +153,15 @@ def connected(scheduler: Any) -> Iterator[Any]:
 class Cluster:
     """Hands out matches in chunks, and passes on what the workers say of them."""
 
-    def __init__(self, scenario: Scenario, plan: Plan, send: Send, client: Any) -> None:
+    def __init__(
+        self, scenario: Scenario, plan: Plan, send: Send, client: distributed.Client
+    ) -> None:
         self._plan, self._send, self._client = plan, send, client
         self._job = _Job(scenario, plan)
         self._left: set[int] = set()
         self._seconds: dict[int, float] = {}
         self._losses: collections.Counter[int] = collections.Counter()
-        self._running: dict[Any, list[int]] = {}
+        self._running: dict[distributed.Future, list[int]] = {}
         self._woken = threading.Event()
 
     def play(self, tasks: Iterable[Task]) -> None:
@@ -184,13 +185,13 @@ class Cluster:
                 client.set_metadata(name, None)
                 client.run_on_scheduler(_queue_remover(name))
 
-    def _play(self, client: Any, queue: Any) -> None:
-        staffed = time.monotonic()
+    def _play(self, client: distributed.Client, queue: distributed.Queue) -> None:
+        had_workers = time.monotonic()
         while self._left or self._running:
             slots = sum(client.nthreads().values())
             if slots:
-                staffed = time.monotonic()
-            elif time.monotonic() > staffed + _PATIENCE_SECONDS:
+                had_workers = time.monotonic()
+            elif time.monotonic() > had_workers + _PATIENCE_SECONDS:
                 self._send(("notice", 0, {"text": "The cluster has no workers. Waiting for one."}))
             while self._waiting and len(self._running) < 2 * slots:
                 numbers = self._chunk(slots)
@@ -204,7 +205,7 @@ class Cluster:
                 self._pass_on(messages)
             for future in done:
                 self._collect(future, self._running.pop(future))
-            self._send(("tick", 0, None))
+            self._send(("tick", 0, {}))
 
     def _chunk(self, slots: int) -> list[int]:
         """About two seconds of one pairing's matches, by the time that its last ones took."""
@@ -220,7 +221,7 @@ class Cluster:
             numbers.append(self._waiting.popleft())
         return numbers
 
-    def _collect(self, future: Any, numbers: list[int]) -> None:
+    def _collect(self, future: distributed.Future, numbers: list[int]) -> None:
         try:
             messages, seconds = future.result()
         except distributed.KilledWorker:
@@ -234,7 +235,7 @@ class Cluster:
         self._seconds[self._plan.place_of(numbers[0])[0]] = seconds / len(numbers)
         self._pass_on(messages)
 
-    def _pass_on(self, messages: Iterable[Any]) -> None:
+    def _pass_on(self, messages: Iterable[Message]) -> None:
         # Dask plays a lost worker's task again, so a match may be reported twice.
         for event, number, content in messages:
             if number in self._left:

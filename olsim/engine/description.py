@@ -10,7 +10,7 @@ from olsim.compiler.analysis.sources import digest_of_class
 from olsim.core.adapter import unadapted
 from olsim.core.copies import plugins_within
 from olsim.core.rules import Rules
-from olsim.scenario.builder import described
+from olsim.scenario.builder import calling, described
 from olsim.storage.manifest import FORMAT
 
 if TYPE_CHECKING:
@@ -71,16 +71,15 @@ def versions() -> dict[str, str]:
 
 def _described_spec(number: int, spec: "MatchSpec") -> dict[str, Any]:
     sweep_point, dataset = spec.sweep_point, spec.supply.dataset
+    with calling(sweep_point.rules, "describe"):
+        game = described(dict(sweep_point.rules.describe(spec.game)))
     return {
         "pairing": number,
         "sweep": sweep_point.sweep,
         "rounds": spec.game.rounds,
         "repeats": sweep_point.repeats,
         "seed": sweep_point.seed,
-        "game": {
-            "kind": sweep_point.rules.kind,
-            **described(dict(sweep_point.rules.describe(spec.game))),
-        },
+        "game": {"kind": sweep_point.rules.kind, **game},
         "rules": {
             "name": type(sweep_point.rules).__name__,
             "has_charts": inspect.getattr_static(sweep_point.rules, "charts") is not _NO_CHARTS,

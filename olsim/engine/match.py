@@ -2,9 +2,9 @@
 
 import time
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
+import pluggy
 
 from olsim.core.validation import InvalidMove
 from olsim.engine import diagnostics
@@ -28,7 +28,7 @@ COMPILING = -1  # in place of a round, to `trace`
 class Events:
     """Calls the observers' hooks, and says each notice once."""
 
-    def __init__(self, hooks: Any = None) -> None:
+    def __init__(self, hooks: pluggy.HookRelay | None = None) -> None:
         self._hooks = hooks
         self.notices: list[str] = []
 
@@ -37,7 +37,7 @@ class Events:
             getattr(self._hooks, f"olsim_{event}").get_hookimpls()
         )
 
-    def emit(self, event: str, **arguments: Any) -> None:
+    def emit(self, event: str, **arguments: object) -> None:
         if self.wanted(event):
             try:
                 getattr(self._hooks, f"olsim_{event}")(**arguments)

@@ -58,12 +58,14 @@ def outcome_of(loop: RoundLoop, pauses: Sequence[Sums] = ()) -> MatchOutcome:
     )
     extras = _unless_taken(rules.extra_results(facts), reserved, "game") | extras
     measures = _numbers_in(extras)
+    if not isinstance(loss_range := rules.loss_range(), LossRange):
+        raise MatchError(f"loss_range() should return an olsim.LossRange, not {loss_range!r:.40}")
     return MatchOutcome(
         facts=_with_parts(facts, [*pauses, loop.running_totals()]) if pauses else facts,
         comparator=comparator,
         fixed=fixed,
         curves=curves,
-        loss_range=rules.loss_range(),
+        loss_range=loss_range,
         measures=measures,
         details={name: value for name, value in extras.items() if name not in measures},
     )

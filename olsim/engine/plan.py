@@ -1,13 +1,10 @@
-"""A run's matches by number, and the playing of one, wherever that happens.
-
-A match reports by sending messages: tuples that start with a hook's name and the match's number.
-"""
+"""A run's matches by number, and the playing of one, wherever that happens."""
 
 import bisect
 import itertools
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from typing import Any
 
 from olsim.engine.factory import spaced_rounds
 from olsim.engine.match import Events, Match
@@ -16,7 +13,9 @@ from olsim.scenario import MatchSpec
 from olsim.scenario.limits import saved_points
 from olsim.storage.batch import MatchResult
 
-Send = Callable[[tuple[Any, ...]], None]
+# An event, the match's number, and its packed result or checkpoint, or else its hook's arguments.
+Message = tuple[str, int, bytes | dict[str, object]]
+Send = Callable[[Message], None]
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,7 @@ class Task:
     number: int
     checkpoint: bytes | None = None
     compiled: bool = True
-    deaths: list[int] = field(default_factory=list)
+    crash_rounds: list[int] = field(default_factory=list)
 
 
 class _Relay(Events):
@@ -46,7 +45,7 @@ class _Relay(Events):
     def wanted(self, event: str) -> bool:
         return event in self._wanted
 
-    def emit(self, event: str, **arguments: Any) -> None:
+    def emit(self, event: str, **arguments: object) -> None:
         if event in self._wanted or event == "notice":
             arguments.pop("match", None)
             self._send((event, self._number, arguments))
@@ -95,7 +94,7 @@ class Plan:
             return result
         return result.at(recorded_rounds.searchsorted(spaced_rounds(spec.game.rounds, most)))
 
-    def one_thread(self) -> Any:
+    def one_thread(self) -> AbstractContextManager[object]:
         """The last digits of a solver's answer depend on its threads, so matches always use one."""
         import threadpoolctl
 

@@ -37,7 +37,7 @@ def _serve(
         while True:
             task = Task(*connection.recv())
             last_round[0] = 0
-            trace = (lambda t: last_round.__setitem__(0, t)) if task.deaths else None
+            trace = (lambda t: last_round.__setitem__(0, t)) if task.crash_rounds else None
             packed = plan.play(task, connection.send, trace).packed()
             print(end="", flush=True)
             connection.send(("finished", task.number, packed))
@@ -55,7 +55,7 @@ class _Worker(children.Child):
         if not self.tasks:
             self.began = time.monotonic()
         self.tasks.append(task)
-        with contextlib.suppress(ConnectionError):  # Its death is noticed when it is read.
+        with contextlib.suppress(ConnectionError):  # Its end is noticed when it is read.
             # As a tuple, so that a full queue fits the 8 kB of a pipe on Windows and macOS.
             self.connection.send(tuple(vars(task).values()))
 
@@ -85,7 +85,7 @@ class Pool:
                     meanwhile()
                     first = False
                 self._listen()
-                self._send(("tick", 0, None))
+                self._send(("tick", 0, {}))
         finally:
             while self._workers:
                 self._workers.pop().end()
@@ -106,28 +106,28 @@ class Pool:
 
     def _listen(self) -> None:
         connections = [worker.connection for worker in self._workers]
-        # Waking this process costs a worker much of a quick match, so well-stocked ones are polled.
-        stocked = all(len(worker.tasks) > _QUEUED // 2 for worker in self._workers)
-        ready = multiprocessing.connection.wait(connections, 0 if stocked else _TICK_SECONDS)
-        if stocked and not ready:
+        # Waking this process costs a worker much of a quick match, so busy ones are polled.
+        queued = all(len(worker.tasks) > _QUEUED // 2 for worker in self._workers)
+        ready = multiprocessing.connection.wait(connections, 0 if queued else _TICK_SECONDS)
+        if queued and not ready:
             time.sleep(_QUICK_SECONDS / 2)
         for worker in [w for w in self._workers if not ready or w.connection in ready]:
             try:
                 message = worker.receive(bool(ready))
             except EOFError:
                 self._workers.remove(worker)
-                self._bury(worker.tasks, worker.end(), worker.shared[0])
+                self._retry_after_crash(worker.tasks, worker.end(), worker.shared[0])
                 continue
             if message is None:
                 continue
             if message[0] == "finished":
-                self._top_up(worker)
+                self._queue_repeats(worker)
             elif message[0] == "checkpoint":
                 worker.tasks[0].checkpoint = message[2]
-                del worker.tasks[0].deaths[1:]
+                del worker.tasks[0].crash_rounds[1:]
             self._send(message)
 
-    def _top_up(self, worker: _Worker) -> None:
+    def _queue_repeats(self, worker: _Worker) -> None:
         """After a quick match, its next repeats are queued, so that the worker never waits."""
         spec, now = self._plan.place_of(worker.tasks.popleft().number)[0], time.monotonic()
         quick, worker.began = now < worker.began + _QUICK_SECONDS, now
@@ -137,18 +137,20 @@ class Pool:
                 return
             worker.give(self._waiting.popleft())
 
-    def _bury(self, tasks: collections.deque[Task], status: int, last_round: int) -> None:
+    def _retry_after_crash(
+        self, tasks: collections.deque[Task], status: int, last_round: int
+    ) -> None:
         """A lost worker's match is played again. One that kills its worker each time has failed."""
         if not tasks:
             return
         task = tasks.popleft()
         self._waiting.extendleft(reversed(tasks))
-        task.deaths.append(last_round)
-        if task.deaths[-2:] == [COMPILING] * 2:
+        task.crash_rounds.append(last_round)
+        if task.crash_rounds[-2:] == [COMPILING] * 2:
             task.compiled = False
             text = "The compiler crashed on a match, so that match runs uncompiled."
             self._send(("notice", task.number, {"text": text}))
-        elif len(task.deaths) > 2:
+        elif len(task.crash_rounds) > 2:
             self._send(("finished", task.number, self._failure(task, status, last_round).packed()))
             return
         self._waiting.appendleft(task)

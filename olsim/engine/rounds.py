@@ -60,7 +60,7 @@ class RoundLoop:
         self.sums = tuple(total for total in totals if not total._wide)
         self.vector_sums = tuple(total for total in totals if total._wide)
         counter = getattr(rules, "mistakes", None)
-        self.tally = counter if isinstance(counter, Total) else Total()
+        self.mistake_total = counter if isinstance(counter, Total) else Total()
 
         traces = [value for value in vars(rules).values() if isinstance(value, Trace)]
         widest = max((trace._width for trace in traces), default=1)
@@ -91,7 +91,8 @@ class RoundLoop:
             t += 1
 
     def _erred(self) -> bool:
-        before, self.mistakes = self.mistakes, self.tally._number + self.tally._recent_number
+        before = self.mistakes
+        self.mistakes = self.mistake_total._number + self.mistake_total._recent_number
         return self.mistakes > before
 
     def _flush(self) -> None:
@@ -114,7 +115,7 @@ class RoundLoop:
         return {
             "rounds": self.round,
             "loss": float(self.loss_steps.cumsum()[-1]),
-            "mistakes": round(self.tally._number) if counted else None,
+            "mistakes": round(self.mistake_total._number) if counted else None,
             "updates": self.rules._updates if self.rules._counts_updates else None,
             **self.rules.running_totals(),
         }
@@ -124,9 +125,9 @@ class RoundLoop:
         curves = {"loss": self.loss_steps.cumsum()}
         if not math.isfinite(curves["loss"][-1]):
             raise OverflowError("the total loss is too large for a float")
-        if len(self.tally._curve):
-            curves["mistakes"] = self.tally._curve.astype(np.int64)
-            if (curves["mistakes"] != self.tally._curve).any():
+        if len(self.mistake_total._curve):
+            curves["mistakes"] = self.mistake_total._curve.astype(np.int64)
+            if (curves["mistakes"] != self.mistake_total._curve).any():
                 raise MatchError("the game's Total 'mistakes' should add whole numbers")
         if self.rules._counts_updates:
             curves["updates"] = self.update_counts

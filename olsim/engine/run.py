@@ -1,19 +1,24 @@
 """Plays every match of a scenario, here or on workers, and gathers the results."""
 
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING
 
 from olsim.children import CannotSpawn
 from olsim.engine import processes
 from olsim.engine.description import describe_run
 from olsim.engine.match import Events
-from olsim.engine.plan import Plan, RunOptions, Task
+from olsim.engine.plan import Message, Plan, RunOptions, Task
 from olsim.engine.verdicts import judge_means
+from olsim.errors import InputError
 from olsim.scenario import MatchSpec, Scenario
+from olsim.scenario.builder import calling
 from olsim.storage.batch import Batch, MatchResult
 from olsim.storage.journal import Journal
 from olsim.storage.packing import unpack
 from olsim.storage.run import RunData
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 _MATCH_EVENTS = ("match_started", "compiling", "progress", "mistake")
 
@@ -25,7 +30,7 @@ class Run:
         *,
         specs: list[MatchSpec] | None = None,
         compiled: bool = True,
-        observers: Iterable[Any] = (),
+        observers: Iterable[object] = (),
         command: str = "",
     ) -> None:
         self.scenario = scenario
@@ -48,7 +53,7 @@ class Run:
     def play(
         self,
         workers: int | str | None = None,
-        scheduler: Any = None,
+        scheduler: "Client | None" = None,
         meanwhile: Callable[[], None] = lambda: None,
     ) -> None:
         """With neither `workers` nor a `scheduler`, in this process."""
@@ -73,7 +78,7 @@ class Run:
         else:
             self._play_here(tasks)
         if self.checks_data:
-            self._warn_of_doubts()
+            self._warn_about_data()
 
     def _play_here(self, tasks: Iterable[Task]) -> None:
         with self._plan.one_thread():
@@ -97,7 +102,7 @@ class Run:
             )
             self._play_here(task for task in tasks if task.number not in self.finished)
 
-    def _warn_of_doubts(self) -> None:
+    def _warn_about_data(self) -> None:
         """On replayed data, from first repeats, and for one point of a sweep at most."""
         warned = set()
         for number in sorted(self.finished):
@@ -108,20 +113,20 @@ class Run:
             )
             judged = record["repeat"] == 1 and record["status"] == "done" and pair not in warned
             if judged and spec.supply.dataset is not None:
-                for text in spec.sweep_point.rules.warnings(spec.game, spec.learner.plugin, record):
+                for text in _warnings_of(spec, record):
                     self.events.notice(text)
                     warned.add(pair)
 
-    def _receive(self, message: tuple[Any, ...]) -> None:
-        event, number, content = message
-        if event == "finished":
-            self._finish(MatchResult.from_plain(unpack(content)), content)
-        elif event == "notice":
-            self.events.notice(content["text"])
-        elif event in _MATCH_EVENTS:
-            self.events.emit(event, match=self._plan.label(number), **content)
-        elif event == "checkpoint" and self._journal is not None:
-            self._journal.save_checkpoint(number, content)
+    def _receive(self, message: Message) -> None:
+        match message:
+            case "finished", _, bytes(packed):
+                self._finish(MatchResult.from_plain(unpack(packed)), packed)
+            case "checkpoint", number, bytes(packed) if self._journal is not None:
+                self._journal.save_checkpoint(number, packed)
+            case "notice", _, {"text": str(text)}:
+                self.events.notice(text)
+            case event, number, dict(arguments) if event in _MATCH_EVENTS:
+                self.events.emit(event, match=self._plan.label(number), **arguments)
         if self._journal is not None:
             self._journal.flush(only_if_due=True)
 
@@ -139,3 +144,12 @@ class Run:
         status = "complete" if len(batch.records) == self.size else "interrupted"
         info = self.info | {"status": status, "warnings": self.events.notices}
         return RunData(info, batch, games=self.games)
+
+
+def _warnings_of(spec: MatchSpec, record: Mapping[str, object]) -> list[str]:
+    """The game's. Its matches are played by now, so a fault in the hook is one more warning."""
+    try:
+        with calling(rules := spec.sweep_point.rules, "warnings"):
+            return list(rules.warnings(spec.game, spec.learner.plugin, record))
+    except InputError as error:
+        return [str(error)]

@@ -6,14 +6,14 @@ wherever it may lie, and else `undecided`.
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from olsim.core.comparator import Prefixes
 from olsim.core.game import Match
-from olsim.core.guarantee import Guarantee
+from olsim.core.guarantee import Bound, Guarantee
 from olsim.core.players import Player
 from olsim.engine import means
 from olsim.engine.outcome import MatchOutcome
@@ -139,9 +139,8 @@ def _verdict(
 ) -> Claim:
     quantity, bounds, excess = reading
     breakable, prefixes = excess + room > 0.0, quantity.prefixes
-    low = high = np.zeros(
-        len(recorded_rounds)
-    )  # how far above the measured values the true ones lie
+    # How far above the measured values the true ones lie.
+    low = high = np.zeros(len(recorded_rounds))
     broken = doubtful = excess > 0.0
     while prefixes or quantity.gap:
         low = np.append(prefixes.least_gain[:-1], 0.0) if prefixes else low
@@ -190,11 +189,11 @@ def finite(value: float) -> float | None:
     return float(value) + 0.0 if math.isfinite(value) else None
 
 
-def _bounds(guarantee: Guarantee, stated: Any, recorded_rounds: np.ndarray) -> np.ndarray:
-    given = _at_each(stated, recorded_rounds.astype(float)) if callable(stated) else stated
+def _bounds(guarantee: Guarantee, stated: Bound | None, recorded_rounds: np.ndarray) -> np.ndarray:
+    given = _at_each(stated, recorded_rounds.astype(float)) if callable(stated) else None
     bounds = np.full(len(recorded_rounds), np.nan)
     try:
-        bounds[:] = given if callable(stated) else float(given)
+        bounds[:] = given if callable(stated) or stated is None else float(stated)
     except (TypeError, ValueError):
         message = f"the bound of '{guarantee.id}' should be a number, or a function of the rounds"
         raise MatchError(message) from None
@@ -203,11 +202,11 @@ def _bounds(guarantee: Guarantee, stated: Any, recorded_rounds: np.ndarray) -> n
     return bounds
 
 
-def _at_each(bound: Any, rounds: np.ndarray) -> Any:
+def _at_each(bound: Callable[..., np.ndarray | float], rounds: np.ndarray) -> np.ndarray | float:
     try:
         return bound(rounds)
     except (TypeError, ValueError):  # It takes one round at a time, as math.sqrt and min do.
-        return [bound(t) for t in rounds.tolist()]
+        return np.array([bound(t) for t in rounds.tolist()], object)
 
 
 def _measured(guarantee: Guarantee, outcome: MatchOutcome) -> _Quantity | str:

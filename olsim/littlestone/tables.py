@@ -1,7 +1,5 @@
 """The 0/1 table of a finite class: a row per hypothesis, a column per point."""
 
-from typing import Any
-
 import numpy as np
 
 from olsim.errors import InputError
@@ -10,7 +8,7 @@ from olsim.errors import InputError
 WORK_LIMIT = 2_000_000_000
 
 
-def binary_table(values: Any, subject: str) -> np.ndarray:
+def binary_table(values: object, subject: str) -> np.ndarray:
     """`values` as a uint8 table, perhaps without a copy. `subject` names it in errors."""
     wanted = f"{subject} should hold 0s and 1s, a row per hypothesis and a column per point"
     try:

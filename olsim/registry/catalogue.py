@@ -8,7 +8,6 @@ import pkgutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
 import pluggy
 
@@ -25,7 +24,7 @@ from olsim.registry.files import load_file
 class _Offer:
     """The `olsim_plugins` hook of a module, package or class that has none of its own."""
 
-    def __init__(self, thing: Any, problems: list[str]) -> None:
+    def __init__(self, thing: object, problems: list[str]) -> None:
         self.classes = [thing] if isinstance(thing, type) else []
         for module in _modules_in(thing, problems) if isinstance(thing, ModuleType) else ():
             self.classes += [
@@ -63,14 +62,14 @@ def _left_out(name: str, error: BaseException) -> str:
     return f"The installed plugin '{name}' does not import, so it is left out. {cause}"
 
 
-def _providers(thing: Any, problems: list[str]) -> list[Any]:
+def _providers(thing: object, problems: list[str]) -> list[object]:
     if isinstance(thing, type):
         return [_Offer(thing, problems)]
     return [thing] if hasattr(thing, "olsim_plugins") else [thing, _Offer(thing, problems)]
 
 
 @functools.cache
-def _installed() -> tuple[list[Any], list[str]]:
+def _installed() -> tuple[list[object], list[str]]:
     providers, problems = [], list[str]()
     points = {point.value: point for point in importlib.metadata.entry_points(group="olsim")}
     for point in points.values():
@@ -112,7 +111,7 @@ class Catalogue:
         self._replaced |= {c for c in before if c.kind in kinds and _is_installed_from(c, files[0])}
         return added
 
-    def manager(self, observers: Iterable[Any] = ()) -> pluggy.PluginManager:
+    def manager(self, observers: Iterable[object] = ()) -> pluggy.PluginManager:
         manager = pluggy.PluginManager("olsim")
         manager.add_hookspecs(hooks)
         try:

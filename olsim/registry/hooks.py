@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import pluggy
 
@@ -19,7 +18,7 @@ class MatchLabel:
     adversary: str
     repeat: int
     rounds: int
-    sweep: dict[str, Any]
+    sweep: dict[str, object]
 
 
 @_hookspec
@@ -53,7 +52,7 @@ def olsim_mistake(match: MatchLabel, round: int) -> None:
 
 
 @_hookspec
-def olsim_match_finished(match: MatchLabel, result: dict[str, Any]) -> None:
+def olsim_match_finished(match: MatchLabel, result: dict[str, object]) -> None:
     """`result` has the fields of the match's JSON. Claims about a mean are not yet judged."""
 
 

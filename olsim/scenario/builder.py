@@ -7,7 +7,7 @@ import types
 import typing
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeGuard
 
 from olsim.core.adapter import Adapter
 from olsim.core.domains import Domain
@@ -21,7 +21,7 @@ from olsim.errors import InputError
 from olsim.paths import expanded, is_aliased
 from olsim.registry.catalogue import Catalogue, place_of
 from olsim.scenario.document import Document
-from olsim.scenario.keys import as_table, kind_in
+from olsim.scenario.keys import Table, as_table, kind_in
 
 _BASES: dict[str, type[Plugin]] = {"loss": Loss, "domain": Domain}
 _PACKAGED = ("sklearn:", "openml:")
@@ -114,7 +114,7 @@ class Builder:
         return {hook: answer}
 
     def _adapter_for(
-        self, cls: type[Plugin], table: dict[str, Any], game: str | None
+        self, cls: type[Plugin], table: Table, game: str | None
     ) -> type[Adapter] | None:
         """The one that a learner of another game needs. It takes its keys out of the table."""
         plays = getattr(cls, "plays", None)
@@ -143,7 +143,7 @@ class Builder:
             raise InputError(f"{place_of(cls)} needs a method '{name}'.", key="kind")
 
     def _instance(
-        self, cls: type[Plugin], table: dict[str, Any], given: Plugin | None, game: str | None
+        self, cls: type[Plugin], table: Table, given: Plugin | None, game: str | None
     ) -> Plugin:
         """A new plugin, or a copy of the `given` one with the table's changes."""
         if given is not None:
@@ -212,14 +212,14 @@ class Builder:
         return game, ANY_GAME, *(self.catalogue.adapters(game) if role == "learner" else ())
 
 
-def refuse_misspelt_kind(table: dict[str, Any]) -> None:
+def refuse_misspelt_kind(table: Table) -> None:
     """Points at the key that was meant as the missing 'kind', if there is one."""
     keys = {str(key).lower(): str(key) for key in table}
     for near in difflib.get_close_matches("kind", keys, n=1, cutoff=0.75) or keys.keys() & {"type"}:
         raise InputError(f"There is no key '{keys[near]}'. Did you mean 'kind'?", key=keys[near])
 
 
-def _options_of(annotation: Any) -> tuple[Any, ...]:
+def _options_of(annotation: object) -> tuple[object, ...]:
     is_union = typing.get_origin(annotation) in (typing.Union, types.UnionType)
     return typing.get_args(annotation) if is_union else (annotation,)
 
@@ -238,11 +238,11 @@ def _base_of_items(annotation: object) -> type[Plugin] | None:
     return None
 
 
-def _is_data(annotation: Any) -> bool:
+def _is_data(annotation: object) -> bool:
     return DataSource in _options_of(annotation)
 
 
-def _is_path(value: Any) -> bool:
+def _is_path(value: object) -> TypeGuard[str | os.PathLike[str]]:
     return isinstance(value, os.PathLike) or (
         isinstance(value, str) and not value.startswith(_PACKAGED)
     )

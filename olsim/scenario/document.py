@@ -25,8 +25,11 @@ class TypedText(str):
 class Document:
     """`data` holds the tables, with overrides applied. Relative paths start from `folder`."""
 
-    def __init__(self, data: Mapping[str, Any], path: Path | None = None, text: str = "") -> None:
-        self.data, self.path, self.text = keys.normalised(data), path, text
+    def __init__(
+        self, data: Mapping[str, object], path: Path | None = None, text: str = ""
+    ) -> None:
+        self.data: dict[str, Any] = keys.normalised(data)
+        self.path, self.text = path, text
         self.folder = path.absolute().parent if path else Path.cwd()
         self.warnings: list[str] = []
         self.overridden: dict[Key, str] = {}
@@ -66,7 +69,7 @@ class Document:
             )
         return self
 
-    def assign(self, key: str, value: Any, origin: str) -> None:
+    def assign(self, key: str, value: object, origin: str) -> None:
         try:
             self.data, places = keys.assigned(self.data, key, value)
             self.data = keys.without_sweep_of(keys.normalised(self.data), places)

@@ -1,29 +1,29 @@
 """Dotted keys, such as `learner.mine.eta`, as `--set` and `[sweep]` write them."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 from olsim.errors import InputError, Key, respelt, suggestion
 
+Table = dict[str, object]
 PLAYERS = ("learner", "adversary")
 _RANGE_KEYS = {"from", "to", "count", "step", "scale"}
 _DEEPEST = 64
 
 
-def normalised(data: Mapping[str, Any]) -> dict[str, Any]:
+def normalised(data: Mapping[str, object]) -> Table:
     """The tables with each player list a list, and the sweep's keys written out in full."""
     data = dict(data)
     _check_depth(data)
     for role in data.keys() & set(PLAYERS):
-        data[role] = list(data[role]) if isinstance(data[role], list | tuple) else [data[role]]
-    if isinstance(data.get("sweep"), Mapping):
-        data["sweep"] = dict(_flattened(data["sweep"], ""))
+        data[role] = as_list(data[role])
+    if isinstance(sweep := data.get("sweep"), Mapping):
+        data["sweep"] = dict(_flattened(sweep, ""))
     return data
 
 
-def _check_depth(data: Mapping[str, Any]) -> None:
+def _check_depth(data: Mapping[str, object]) -> None:
     """Refuses tables so deep, or so circular, that they could not even be walked."""
-    level: list[Any] = [data]
+    level: list[Iterable[object]] = [data]
     for _ in range(_DEEPEST):
         inner = (i for v in level for i in (v.values() if isinstance(v, Mapping) else v))
         level = list({id(i): i for i in inner if isinstance(i, Mapping | list)}.values())
@@ -35,7 +35,7 @@ def _too_deep() -> InputError:
     return InputError(f"Tables are nested more than {_DEEPEST} deep. Nest fewer.")
 
 
-def _flattened(table: Mapping[str, Any], prefix: str) -> Iterable[tuple[str, Any]]:
+def _flattened(table: Mapping[str, object], prefix: str) -> Iterable[tuple[str, object]]:
     for key, value in table.items():
         if isinstance(value, Mapping) and not value.keys() & _RANGE_KEYS:
             yield from _flattened(value, f"{prefix}{key}.")
@@ -43,30 +43,34 @@ def _flattened(table: Mapping[str, Any], prefix: str) -> Iterable[tuple[str, Any
             yield f"{prefix}{key}", value
 
 
-def as_table(spec: Any) -> dict[str, Any]:
+def as_list(value: object) -> list[object]:
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def as_table(spec: object) -> Table:
     """A plugin's table, where a kind, a class or an instance alone may stand for one."""
     return dict(spec) if isinstance(spec, Mapping) else {"kind": spec}
 
 
-def kind_in(spec: Any) -> str:
+def kind_in(spec: object) -> str:
     kind = as_table(spec).get("kind", "")
     if isinstance(kind, str):
         return kind
     return str(getattr(kind, "kind", getattr(kind, "__name__", type(kind).__name__)))
 
 
-def name_in(spec: Any) -> str:
+def name_in(spec: object) -> str:
     return str(as_table(spec).get("name", kind_in(spec)))
 
 
-def places_of(data: Mapping[str, Any], key: str) -> list[Key]:
+def places_of(data: Mapping[str, object], key: str) -> list[Key]:
     """Where a key leads. Without a player's name, it leads into every player of that role."""
     first, _, rest = key.partition(".")
     if first == "sweep" and rest:
         return [("sweep", rest.strip("\"'"))]
     if first not in PLAYERS or not rest:
         return [tuple(key.split("."))]
-    names = [name_in(spec) for spec in data.get(first, [])]
+    names = [name_in(spec) for spec in as_list(data.get(first, []))]
     if "." in rest and not any(rest.startswith(f"{name}.") for name in names):
         written, _, inner = rest.partition(".")
         rest = f"{respelt(written, names)}.{inner}"
@@ -80,36 +84,36 @@ def places_of(data: Mapping[str, Any], key: str) -> list[Key]:
     return [(first, index, rest) for index in range(len(names))]
 
 
-def assigned(data: Mapping[str, Any], key: str, value: Any) -> tuple[dict[str, Any], list[Key]]:
+def assigned(data: Mapping[str, object], key: str, value: object) -> tuple[Table, list[Key]]:
     """A copy of the tables with the value put in, and the places where it went."""
     places = places_of(data, key)
     if any(len(place) > _DEEPEST for place in places):
         raise _too_deep()
     for place in places:
-        data = _with(data, place, value)
+        data = as_table(_with(data, place, value))
     return dict(data), places
 
 
-def _with(holder: Any, place: Key, value: Any) -> Any:
+def _with(holder: object, place: Key, value: object) -> object:
     if not place:
         return value
     step = place[0]
     if isinstance(step, int):
-        return [
-            _with(item, place[1:], value) if i == step else item for i, item in enumerate(holder)
-        ]
+        items = as_list(holder)
+        items[step] = _with(items[step], place[1:], value)
+        return items
     if isinstance(holder, list | int | float):
         raise InputError(f"'{step}' cannot be set inside {holder!r}, which is not a table.")
     table = {} if holder is None else as_table(holder)
     return table | {step: _with(table.get(step), place[1:], value)}
 
 
-def without_sweep_of(data: dict[str, Any], places: list[Key]) -> dict[str, Any]:
+def without_sweep_of(data: Table, places: list[Key]) -> Table:
     """The tables with no sweep over these places, since a value set by hand should win."""
-    if not isinstance(data.get("sweep"), Mapping):
+    if not isinstance(sweep := data.get("sweep"), Mapping):
         return data
     kept = {}
-    for key, values in data["sweep"].items():
+    for key, values in sweep.items():
         try:
             if set(places_of(data, key)) <= set(places):
                 continue
@@ -119,11 +123,11 @@ def without_sweep_of(data: dict[str, Any], places: list[Key]) -> dict[str, Any]:
     return data | {"sweep": kept}
 
 
-def depth_present(data: Any, key: Key) -> int:
+def depth_present(data: object, key: Key) -> int:
     """How many steps of a key exist."""
     for depth, step in enumerate(key):
-        in_list = isinstance(data, list) and isinstance(step, int) and step < len(data)
-        if not in_list and not (isinstance(data, Mapping) and step in data):
+        table = dict(enumerate(data)) if isinstance(data, list) else data
+        if not isinstance(table, Mapping) or step not in table:
             return depth
-        data = data[step]
+        data = table[step]
     return len(key)

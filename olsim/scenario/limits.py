@@ -36,7 +36,7 @@ def check_count(matches: int) -> None:
 
 def check_memory(specs: Sequence[MatchSpec]) -> None:
     matches = sum(spec.sweep_point.repeats for spec in specs)
-    state = max((8 * _STATE_VECTORS * _width(spec) for spec in specs), default=0)
+    state = max((8 * _STATE_VECTORS * spec.decision_width for spec in specs), default=0)
     needed = matches * _MATCH_IN_MEMORY + _MEMORY_COPIES * _series_bytes(specs) + state
     _check(needed, memory(), "memory", matches)
 
@@ -50,15 +50,11 @@ def check_disk(specs: Sequence[MatchSpec], folder: Path) -> None:
         _check(needed, shutil.disk_usage(existing).free, f"disk in {existing}", matches)
 
 
-def _width(spec: MatchSpec) -> int:
-    return spec.sweep_point.rules.decision_width(spec.game)
-
-
 def _series_bytes(specs: Sequence[MatchSpec]) -> int:
     most = saved_points(sum(spec.sweep_point.repeats for spec in specs))
     numbers = 0
     for spec in specs:
-        sweep_point, rounds, width = spec.sweep_point, spec.game.rounds, _width(spec)
+        sweep_point, rounds, width = spec.sweep_point, spec.game.rounds, spec.decision_width
         if sweep_point.record == "all":
             numbers += sweep_point.repeats * rounds * (_CURVES + 2 * width)
         else:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from olsim.core.copies import fresh, identity
+from olsim.core.game import Game
 from olsim.core.players import Supply
 from olsim.errors import BEFOREHAND, InputError, Unsuited
 from olsim.scenario.builder import calling, under
@@ -27,6 +28,11 @@ class MatchSpec:
         return {"learner": self.learner.name, "adversary": self.adversary.name}
 
     @functools.cached_property
+    def decision_width(self) -> int:
+        with calling(self.sweep_point.rules, "decision_width"):
+            return int(self.sweep_point.rules.decision_width(self.game))
+
+    @functools.cached_property
     def game_stream(self) -> str:
         """The name that seeds the game's own random stream."""
         return f"coins of {identity(self.learner.plugin)}"
@@ -35,7 +41,7 @@ class MatchSpec:
 def pair(
     sweep_point: SweepPoint,
     adversary: PlayerSpec,
-    attempt: Callable[[PlayerSpec, Any], None] | None = None,
+    attempt: Callable[[PlayerSpec, Game], None] | None = None,
 ) -> list[MatchSpec]:
     """Each of the point's learners against this adversary, or the reason why one cannot play."""
     rules = sweep_point.rules
@@ -51,7 +57,7 @@ def pair(
     ]
 
 
-def _supply(adversary: PlayerSpec, outline: Any) -> Supply:
+def _supply(adversary: PlayerSpec, outline: Game) -> Supply:
     try:
         supply = adversary.plugin.supply(outline)
     except InputError:
@@ -81,7 +87,7 @@ def _rounds(sweep_point: SweepPoint, adversary: PlayerSpec, supply: Supply) -> i
     return sweep_point.rounds
 
 
-def try_start(entry: PlayerSpec, game: Any, certified: bool = False) -> None:
+def try_start(entry: PlayerSpec, game: Game, certified: bool = False) -> None:
     """Lets a player refuse the game. Any other failure is its own match's, and is shown there."""
     with under(*entry.key):
         try:

@@ -7,11 +7,12 @@ import math
 import os
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 from olsim import children
 from olsim.core.copies import plugins_within
+from olsim.core.game import Game
 from olsim.core.rules import Rules
+from olsim.data import Dataset
 from olsim.data.account import Account
 from olsim.errors import InputError, Key
 from olsim.registry.catalogue import Catalogue
@@ -32,7 +33,7 @@ class Scenario:
         self._apart = apart
         self._trials: list[tuple[SweepPoint, Callable[[], None]]] = []
         self.document, self.catalogue = document, Catalogue()
-        self._rules: tuple[Any, Rules] | None = None
+        self._rules: tuple[object, Rules] | None = None
         with document.locating():
             if "model" in document.data:
                 raise InputError(
@@ -53,7 +54,7 @@ class Scenario:
         named = dict.fromkeys(document.resolved.values())
         self._named = [path for path in named if os.path.isfile(path) and os.access(path, os.R_OK)]
 
-    def _sweep_point(self, point: dict[str, Any]) -> SweepPoint:
+    def _sweep_point(self, point: keys.Table) -> SweepPoint:
         data, swept = self.document.data, dict[Key, str]()
         for key, value in point.items():
             with self.document.locating(), under("sweep", key):
@@ -98,7 +99,7 @@ class Scenario:
             limits.check_memory(specs)
         return specs
 
-    def _try(self, sweep_point: SweepPoint, entry: PlayerSpec, game: Any) -> None:
+    def _try(self, sweep_point: SweepPoint, entry: PlayerSpec, game: Game) -> None:
         trial = functools.partial(try_start, entry, game, sweep_point.certify is not None)
         packages = {type(p).__module__.partition(".")[0] for p in plugins_within(entry.plugin)}
         if self._apart and packages - {"olsim", "olsim_plugins"}:
@@ -117,7 +118,7 @@ class Scenario:
             with self.document.locating(sweep_point.swept):
                 trial()
 
-    def datasets(self, specs: list[MatchSpec]) -> list[Any]:
+    def datasets(self, specs: list[MatchSpec]) -> list[Dataset]:
         """Each file that was read, once."""
         found = {id(dataset): dataset for dataset in self._datasets(specs) if dataset is not None}
         return list(found.values())
@@ -130,9 +131,9 @@ class Scenario:
         found += [dataset.account for dataset in self.datasets(specs)]
         return list({repr(account): account for account in found}.values())
 
-    def _datasets(self, specs: list[MatchSpec]) -> Iterator[Any]:
+    def _datasets(self, specs: list[MatchSpec]) -> Iterator[Dataset | None]:
         for sweep_point in self.sweep_points:
-            yield getattr(getattr(sweep_point.rules, "class_", None), "dataset", None)
+            yield getattr(sweep_point.rules.hypothesis_class(), "dataset", None)
         yield from (spec.supply.dataset for spec in specs)
 
     def inputs(self, specs: list[MatchSpec]) -> list[dict[str, str]]:

@@ -2,8 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Literal
 
 import numpy as np
 import pydantic
@@ -26,7 +26,7 @@ class _Range:
     scale: Literal["linear", "log"] = "linear"
 
 
-def points_of(table: Any) -> list[dict[str, Any]]:
+def points_of(table: object) -> list[dict[str, object]]:
     """Each combination of values, with the last key changing fastest."""
     if not isinstance(table, Mapping):
         raise InputError(
@@ -54,7 +54,7 @@ def check_not_overwritten(key: str, places: list[Key], swept: Mapping[Key, str])
             raise InputError(f"'{key}' would overwrite '{name}', which is swept too. Remove one.")
 
 
-def _values(key: str, given: Any) -> list[Any]:
+def _values(key: str, given: object) -> Sequence[object]:
     if key.partition(".")[0] in _FIXED:
         raise InputError(f"'{key}' belongs to the whole run, so it cannot be swept.")
     if isinstance(given, Mapping):
@@ -71,7 +71,7 @@ def _values(key: str, given: Any) -> list[Any]:
     return [value.item() if isinstance(value, np.generic) else value for value in given]
 
 
-def _spread(given: Mapping[str, Any]) -> list[Any]:
+def _spread(given: Mapping[str, object]) -> Sequence[float]:
     settings = checked_values(_Range, "A range", given)
     ends, count = (settings["from_"], settings["to"]), settings["count"]
     if settings["scale"] == "log" and min(ends) <= 0:

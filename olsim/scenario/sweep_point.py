@@ -25,12 +25,12 @@ class TopLevel:
     seed: Annotated[int, pydantic.Field(ge=0, lt=2**63)] = 0
     record: Annotated[int, pydantic.Field(ge=2, le=10**7)] | Literal["all"] = 1000
     export: bool = False
-    plugins: list[Any] | str = ()  # type: ignore[assignment]
-    game: Any = None
-    learner: Any = ()
-    adversary: Any = ()
-    sweep: Any = None
-    certify: Any = None
+    plugins: list[object] | str = ()  # type: ignore[assignment]
+    game: object = None
+    learner: object = ()
+    adversary: object = ()
+    sweep: object = None
+    certify: object = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,12 +58,12 @@ class SweepPoint:
     swept: dict[Key, str] = field(default_factory=dict)
 
 
-def top_level(data: Mapping[str, Any]) -> dict[str, Any]:
+def top_level(data: Mapping[str, object]) -> dict[str, Any]:
     top = checked_values(TopLevel, "The scenario", data, noun="key")
     return top | {"record": "all"} if top["export"] else top
 
 
-def rules_from(table_or_kind: Any, builder: Builder) -> Rules:
+def rules_from(table_or_kind: object, builder: Builder) -> Rules:
     kinds = ", ".join(cls.kind for cls in builder.catalogue.offered("game"))
     if table_or_kind is None:
         raise InputError(f"The scenario needs a [game] table, whose 'kind' is one of {kinds}.")
@@ -79,12 +79,12 @@ def rules_from(table_or_kind: Any, builder: Builder) -> Rules:
     return rules
 
 
-def players_from(role: str, tables: list[Any], builder: Builder) -> list[PlayerSpec]:
+def players_from(role: str, tables: list[object], builder: Builder) -> list[PlayerSpec]:
     entries: dict[str, PlayerSpec] = {}
     for position, table_or_kind in enumerate(tables):
         table = as_table(table_or_kind)
-        if isinstance(table.get("kind"), str):
-            table["kind"] = builder.catalogue.spelling_of(table["kind"], role)
+        if isinstance(kind := table.get("kind"), str):
+            table["kind"] = builder.catalogue.spelling_of(kind, role)
         name = name_in(table)
         with under(role, position), _misplaced(table):
             if not isinstance(table.pop("name", ""), str) or (
@@ -100,7 +100,7 @@ def players_from(role: str, tables: list[Any], builder: Builder) -> list[PlayerS
 
 
 @contextmanager
-def _misplaced(table: Mapping[str, Any]) -> Iterator[None]:
+def _misplaced(table: Mapping[str, object]) -> Iterator[None]:
     """Explains a top-level key that fell into a table by standing below its heading."""
     strays = table.keys() & {"title", "rounds", "repeats", "seed", "record", "export", "plugins"}
     try:

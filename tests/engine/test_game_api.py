@@ -217,7 +217,7 @@ def test_an_adapter_lets_another_games_learners_play(write):
         play(learner="ftl")
     write("leader.py", ADAPTER)
     results = play(learner="ftl", plugins=["leader.py"], rounds=6, compiled="always")
-    assert list(results.decisions["order"]) == [0, 1, 4, 1, 3, 3]
+    assert list(results.decisions["order"]) == [0, 1, 4, 4, 3, 3]
     assert results.matches["mode"][0] == "compiled"
 
 
@@ -267,7 +267,7 @@ def raising(*_):
     ("members", "message"),
     [
         ({"roles": {"learner": Vendor}}, 'needs roles = {"learner"'),
-        ({"roles": {"learner": Customers, "adversary": Vendor}}, "a subclass of olsim.Learner"),
+        ({"roles": {"learner": Customers, "adversary": Vendor}}, "a subclass of olsim.Adversary"),
         ({"kind": "other"}, 'plays = "other" in its'),
         ({"decide": olsim.Rules.decide}, "needs a method 'decide'"),
         ({"reveal": olsim.Rules.reveal}, "needs a method 'reveal'"),
@@ -312,7 +312,7 @@ def adding(value):
         ({"loss_range": lambda self: (0, 1)}, ["should return an olsim.LossRange"]),
     ],
 )
-def test_a_fault_in_a_games_code_fails_the_match_and_names_the_game(members, words):
+def test_a_fault_in_a_games_code_fails_the_match(members, words):
     with pytest.warns(UserWarning, match="failed"):
         (error,) = play(changed(**members)).matches["error"]
     assert all(word in error for word in words), error

@@ -18,7 +18,7 @@ from olsim.games.classification.roles import (
     ClassificationLearner,
     ClassificationMatch,
 )
-from olsim.littlestone.sketches import dwindling
+from olsim.littlestone.sketches import survivors_by_round
 
 PointT = TypeVar("PointT")
 
@@ -133,4 +133,5 @@ class FiniteRounds(ClassificationRounds[int]):
         game = self.context.game
         if len(traces["point"]) < game.rounds:
             return traces
-        return traces | dwindling(game, traces["point"], traces["outcome"])
+        played = traces["point"], traces["outcome"]
+        return traces | survivors_by_round(game.table, game.version_space, *played)

@@ -231,7 +231,7 @@ class SleepingFirst(FeaturesFirst):
         self.awake = Awake(game.dimension)
 
     def decide(self, t: int, learner: ConvexLearner, adversary: ConvexAdversary) -> Decision:
-        given = row(adversary.show(t), "show")
+        given = np.asarray(row(adversary.show(t), "show"))
         w = self.point(learner, self.awake.fill(self.awake.equal, given, "show"))
         x = self.awake.fill(w, given, "show")
         return vector(self.awake.weights, "predict"), x
@@ -248,6 +248,6 @@ class SleepingLast(VectorLast):
         self, t: int, learner: ConvexLearner, adversary: ConvexAdversary, decision: Decision
     ) -> float:
         w = decision[0]
-        x = self.awake.fill(w, row(adversary.respond(t, w), "respond"), "respond")
+        x = self.awake.fill(w, np.asarray(row(adversary.respond(t, w), "respond")), "respond")
         played = self.awake.weights
         return self.pay(t, learner, played, x, 0.0, self.scored(played, x, "respond"))

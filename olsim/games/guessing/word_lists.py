@@ -5,7 +5,6 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 from olsim.data.account import Account
 from olsim.data.files import status_of
@@ -23,7 +22,7 @@ def tidy(word: str) -> str:
 
 
 def read_words(
-    source: Any, length: int | None, encoding: str | None = None
+    source: object, length: int | None, encoding: str | None = None
 ) -> tuple[tuple[str, ...], Account]:
     """The distinct words in order, and the account of them.
 
