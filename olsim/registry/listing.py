@@ -7,7 +7,7 @@ import textwrap
 import types
 import typing
 from collections.abc import Iterable
-from typing import Any
+from typing import TypedDict
 
 from olsim.core.parameters import REQUIRED, DataSource, parameters_of
 from olsim.core.plugin import Plugin
@@ -22,41 +22,66 @@ HEADINGS = {
     "loss": "Losses",
     "domain": "Domains",
 }
-_WORDS = {float: "number", int: "whole number", str: "text", bool: "true or false", dict: "table"}
+_WORDS: dict[object, str] = {
+    float: "number",
+    int: "whole number",
+    str: "text",
+    bool: "true or false",
+    dict: "table",
+}
 
 
-def entries(classes: Iterable[type[Plugin]]) -> list[dict[str, Any]]:
+class ParameterEntry(TypedDict):
+    name: str
+    type: str
+    required: bool
+    default: object
+
+
+class Entry(TypedDict):
+    kind: str
+    role: str
+    games: list[str]
+    aliases: list[str]
+    summary: str
+    description: str
+    source: str
+    parameters: list[ParameterEntry]
+
+
+def entries(classes: Iterable[type[Plugin]], catalogue: Catalogue | None = None) -> list[Entry]:
     """One for each role and kind. A kind's class for each further game adds its description."""
-    found: dict[tuple[str, str], dict[str, Any]] = {}
-    games = [cls.kind for cls in Catalogue().offered("game")]
-    places = {game: place for place, game in enumerate(games)}
-    for cls in sorted(classes, key=lambda cls: places.get(getattr(cls, "plays", ""), len(games))):
+    catalogue = catalogue or Catalogue()
+    found: dict[tuple[str, str], Entry] = {}
+    places = {cls.kind: place for place, cls in enumerate(catalogue.offered("game"))}
+    for cls in sorted(classes, key=lambda cls: places.get(getattr(cls, "plays", ""), len(places))):
         description = inspect.cleandoc(cls.__doc__ or "")
         entry = found.setdefault(
             (cls.role, cls.kind),
-            {
-                "kind": cls.kind,
-                "role": cls.role,
-                "games": [],
-                "aliases": list(cls.aliases),
-                "summary": " ".join(description.partition("\n\n")[0].split()),
-                "description": description,
-                "source": cls.source,
-                "parameters": [],
-            },
+            Entry(
+                kind=cls.kind,
+                role=cls.role,
+                games=[],
+                aliases=list(cls.aliases),
+                summary=" ".join(description.partition("\n\n")[0].split()),
+                description=description,
+                source=cls.source,
+                parameters=[],
+            ),
         )
+        games = [game for game in catalogue.games_of(cls) if game not in entry["games"]]
         if description not in entry["description"]:
-            entry["description"] += f"\n\nIn the {getattr(cls, 'plays', '')} game:\n{description}"
+            entry["description"] += f"\n\nIn the {' or '.join(games)} game:\n{description}"
         if cls.source not in entry["source"]:
             entry["source"] = "; ".join(filter(None, [entry["source"], cls.source]))
-        entry["games"] += [cls.plays] if hasattr(cls, "plays") else []
+        entry["games"] += games
         known = {parameter["name"] for parameter in entry["parameters"]}
         entry["parameters"] += [item for item in _parameters(cls) if item["name"] not in known]
     order = list(HEADINGS)
     return sorted(found.values(), key=lambda e: (order.index(e["role"]), e["games"], e["kind"]))
 
 
-def _parameters(cls: type) -> list[dict[str, Any]]:
+def _parameters(cls: type) -> list[ParameterEntry]:
     return [
         {
             "name": parameter.key,
@@ -70,14 +95,14 @@ def _parameters(cls: type) -> list[dict[str, Any]]:
     ]
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: object) -> object:
     try:
         return json.loads(json.dumps(value, allow_nan=False))
     except (TypeError, ValueError):
         return repr(value)
 
 
-def _in_words(annotation: Any) -> str:
+def _in_words(annotation: object) -> str:
     origin, options = typing.get_origin(annotation), typing.get_args(annotation)
     if annotation == DataSource:
         return "data file"
@@ -92,13 +117,14 @@ def _in_words(annotation: Any) -> str:
     return _WORDS.get(origin or annotation) or getattr(annotation, "role", "any value")
 
 
-def overview(listed: list[dict[str, Any]]) -> str:
+def overview(listed: list[Entry]) -> str:
+    """A line for each plugin. A player is under each game that it plays."""
     width, lines = shutil.get_terminal_size((100, 24)).columns, []
     indent = max(len(entry["kind"]) for entry in listed) + 4
-    heading = None
-    for entry in listed:
-        games = f" ({', '.join(entry['games'])})" if entry["games"] else ""
-        if heading != (heading := HEADINGS[entry["role"]] + games):
+    heading, roles = None, list(HEADINGS)
+    shown = [(entry, game) for entry in listed for game in entry["games"] or [""]]
+    for entry, game in sorted(shown, key=lambda s: (roles.index(s[0]["role"]), s[1], s[0]["kind"])):
+        if heading != (heading := HEADINGS[entry["role"]] + f" ({game})" * bool(game)):
             lines += ["", heading]
         start, rest = f"  {entry['kind']}".ljust(indent), " " * indent
         lines += textwrap.wrap(
@@ -110,7 +136,7 @@ def overview(listed: list[dict[str, Any]]) -> str:
     return printable("\n".join([*lines[1:], "", "`olsim list NAME` describes one."]))
 
 
-def manual(listed: list[dict[str, Any]]) -> str:
+def manual(listed: list[Entry]) -> str:
     lines = []
     for entry in listed:
         games = f" for: {', '.join(entry['games'])}" if entry["games"] else ""
@@ -126,7 +152,7 @@ def manual(listed: list[dict[str, Any]]) -> str:
     return printable("\n".join(lines).rstrip())
 
 
-def default_in_words(parameter: dict[str, Any]) -> str:
+def default_in_words(parameter: ParameterEntry) -> str:
     if parameter["required"]:
         return "required"
     return (

@@ -1,12 +1,22 @@
-"""The parameters of every plugin that reads a data file."""
+"""What the plugins that read a data file share."""
 
-from typing import Any, Literal
+import dataclasses
+import functools
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
+import numpy as np
 from pydantic import PositiveInt
 
 import olsim
 
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+SparseMatrix: TypeAlias = "csr_array"
+Matrix: TypeAlias = "np.ndarray | csr_array"
 Role = Literal["feature", "expert", "point", "action"]
+MOST_DENSE = 250_000_000  # numbers spread out from sparse data: two gigabytes
 
 
 class ReadsTable:
@@ -29,7 +39,8 @@ class ReadsTable:
     sheet: PositiveInt | str | None = None
     array: str | None = None
 
-    def read_table(self, source: olsim.DataSource, role: Role, **options: Any) -> olsim.Dataset:
+    def reader(self, role: Role) -> Callable[..., olsim.Dataset]:
+        """`olsim.read_data` with these parameters."""
         if self.missing == "sleep" and role != "expert":
             raise olsim.InputError(
                 "Only experts can sleep: those of the experts game, and unscaled columns on the "
@@ -37,4 +48,31 @@ class ReadsTable:
                 key="missing",
             )
         settings = {name: getattr(self, name) for name in ReadsTable.__annotations__}
-        return olsim.read_data(source, role=role, **settings | options)
+        return functools.partial(olsim.read_data, role=role, **settings)
+
+
+def noted(dataset: olsim.Dataset, *notes: str) -> olsim.Dataset:
+    return dataclasses.replace(dataset, notes=(*dataset.notes, *notes))
+
+
+def frozen(array: np.ndarray) -> np.ndarray:
+    array = np.ascontiguousarray(array).view()
+    array.flags.writeable = False
+    return array
+
+
+def dense(dataset: olsim.Dataset, need: str) -> olsim.Dataset:
+    """The dataset as an array. `need` says what asks for one, and the way out if it is too big."""
+    if isinstance(dataset.features, np.ndarray):
+        return dataset
+    rows, width = dataset.features.shape
+    if rows * width > MOST_DENSE:
+        raise olsim.InputError(
+            f"{dataset.origin} has {rows:,} sparse rows of {width:,} columns, more than the "
+            f"{MOST_DENSE:,} numbers that can be spread out. {need}",
+            key="file",
+        )
+    pending = dataset.pending and dense(dataset.pending, need)
+    return dataclasses.replace(
+        dataset, features=frozen(dataset.features.toarray()), pending=pending
+    )

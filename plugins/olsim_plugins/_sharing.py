@@ -1,7 +1,7 @@
 """Fixed share's weights and their cost, for `fixed-share` and `aggregating`."""
 
 import math
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import numpy as np
 from pydantic import Field
@@ -39,7 +39,7 @@ class SharedWeights:
         gift = self.alpha / self.receivers
         self.weights[:] = (1.0 - self.alpha - gift * self.to_others) * self.weights + gift
 
-    def cost(self, rounds: Any, switches: int) -> Any:
+    def cost(self, rounds: int | np.ndarray, switches: int) -> np.ndarray:
         """The most nats that the prior charges a sequence with at most so many switches."""
         entry, steps = math.log(len(self.weights)), np.asarray(rounds, float) - 1
         if self.alpha == 0.0:

@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import olsim
-from olsim_plugins.convex.adversaries._scaling import Standard
+from olsim_plugins.wrappers._scaling import Standard
 
 MIX = {"kind": "convex", "loss": "squared", "domain": "simplex"}
 LINEAR = {"kind": "convex", "loss": "squared"}

@@ -10,10 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import olsim
-from olsim_plugins.convex.adversaries import _scaling
-from olsim_plugins.convex.adversaries.replay import ReplayRows
-from olsim_plugins.domains.space import Space
-from olsim_plugins.losses.hinge import Hinge
+from olsim_plugins.wrappers import _scaling
+from olsim_plugins.wrappers.replay import Replay
 
 WIDE = 1_000_000
 
@@ -34,10 +32,9 @@ def only(results):
 
 
 def started(file, **settings):
-    replay = ReplayRows(file=file, **settings)
-    shape = {"loss": Hinge(), "domain": Space()}
-    supply = replay.supply(olsim.ConvexGame(rounds=0, dimension=0, **shape))
-    replay.start(olsim.ConvexGame(rounds=supply.rounds, dimension=supply.width, **shape))
+    replay = Replay(file=file, **settings)
+    replay.file_format = olsim.FileFormat(targets="binary", vectors=True)
+    replay.start(olsim.Game(rounds=replay.supply(olsim.Game(rounds=0)).rounds))
     return replay
 
 

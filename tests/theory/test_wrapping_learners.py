@@ -1,4 +1,5 @@
 import math
+from typing import ClassVar
 
 import numpy as np
 import pytest
@@ -192,3 +193,118 @@ def test_tables_too_deep_to_walk_are_refused(write, command):
     for words in (["s.toml"], ["t.toml", "--set", f"game{'.a' * 2000}=1"]):
         refused = command("play", *words)
         assert (refused.exit_code, "nested more than 64 deep" in refused.stderr) == (2, True)
+
+
+class Guesser(olsim.Learner):
+    plays = "median"
+
+    def predict(self) -> float: ...
+    def update(self, above: bool) -> None: ...
+
+
+class Source(olsim.Adversary):
+    plays = "median"
+
+    def respond(self, t: int) -> float: ...
+
+
+class Median(olsim.Rules):
+    """A game of another author's, with no hook. The learner is told only on which side it fell."""
+
+    kind = "median"
+    roles: ClassVar = {"learner": Guesser, "adversary": Source}
+
+    def decide(self, t, learner, adversary):
+        return learner.predict()
+
+    def reveal(self, t, learner, adversary, guess):
+        value = adversary.respond(t)
+        learner.update(value > guess)
+        return abs(value - guess)
+
+
+class Values(olsim.FileFormat):
+    def moves(self, rows, targets):
+        return rows, rows[:, 0]
+
+
+class MeanOfGuesses(olsim.Averager):
+    def start(self, game):
+        return 1
+
+    def vector(self, learner):
+        return np.full(1, learner.predict())
+
+    def decision(self, mean):
+        return mean[0]
+
+
+class HookedMedian(Median):
+    def file_format(self):
+        return Values()
+
+    def averager(self):
+        return MeanOfGuesses()
+
+
+class Stepper(Guesser):
+    """Crosses [0, 1] in its horizon."""
+
+    def start(self, game):
+        self.guess, self.step = 0.0, 1 / game.rounds
+
+    def predict(self):
+        return self.guess
+
+    def update(self, above):
+        self.guess += self.step if above else -self.step
+
+    def guarantees(self, match):
+        yield olsim.Guarantee("climb", loss=(match.game.rounds + 1) / 2)
+
+
+class Ones(Source):
+    def respond(self, t):
+        return 1.0
+
+
+@pytest.mark.filterwarnings("error")
+def test_doubling_plays_another_authors_game_compiled():
+    results = play({"kind": Median}, wrapped("doubling", Stepper), Ones, 7, compiled=True)
+    # Epochs of 1, 2 and 4 rounds lose 1, then 1 + 1/2, then 1 + 3/4 + 1/2 + 1/4.
+    assert (results.matches["mode"][0], results.matches.loss[0]) == ("compiled", 5)
+    claim = results.guarantees.iloc[0]
+    assert (claim.id, claim.bound, claim.verdict) == ("doubling-climb", 5, "held")
+
+
+@pytest.mark.filterwarnings("error")
+def test_averaging_and_replay_play_a_game_that_has_their_hooks():
+    learner, rows = wrapped("averaging", Stepper), replay([1.0, 1.0, 0.0, 1.0])
+    results = play({"kind": HookedMedian}, learner, rows, compiled=True)
+    # The learner guesses 0, 1/4, 1/2, 1/4, whose means are 0, 1/8, 1/4, 1/4.
+    assert (results.matches["mode"][0], results.matches.loss[0]) == ("compiled", 2.875)
+
+
+@pytest.mark.parametrize(
+    ("learner", "adversary", "hook"),
+    [(wrapped("averaging", Stepper), Ones, "averager"), (Stepper, replay([1.0]), "file_format")],
+)
+def test_a_game_that_lacks_the_hook_is_told_its_name(learner, adversary, hook):
+    with pytest.raises(olsim.InputError, match=rf"median game, which has no method {hook}\(\)"):
+        play({"kind": Median}, learner, adversary, 1)
+
+
+@pytest.mark.parametrize(
+    ("game", "key", "value"), [(EXPERTS, "target", 3), (THRESHOLDS, "intercept", True)]
+)
+def test_replay_refuses_a_key_that_its_game_has_no_use_for(game, key, value):
+    with pytest.raises(olsim.InputError, match=f"no parameter '{key}' in the {game['kind']} game"):
+        play(game, "hedge", replay(np.eye(3)) | {key: value})
+
+
+def test_the_list_shows_a_wrapper_under_each_game_that_it_plays(command):
+    sections = [part.split("\n") for part in command("list").stdout.split("\n\n")]
+    kinds = {lines[0]: {line[2:].partition(" ")[0] for line in lines[1:]} for lines in sections}
+    assert {"doubling", "averaging"} <= kinds["Learners (experts)"] & kinds["Learners (convex)"]
+    assert {"doubling", "averaging"} & kinds["Learners (guessing)"] == {"doubling"}
+    assert "replay" in kinds["Adversaries (classification)"] - kinds["Adversaries (guessing)"]

@@ -19,7 +19,7 @@ class Table(ReadsTable, olsim.HypothesisClass):
     file: olsim.DataSource
 
     def table(self) -> np.ndarray:
-        self.dataset = self.read_table(self.file, "point", targets="none", order="file")
+        self.dataset = self.reader("point")(self.file, targets="none", order="file")
         labels = self.dataset.features
         table = self.blank_table(*labels.shape)
         rows, columns = labels.nonzero()  # Works for dense and sparse data alike.

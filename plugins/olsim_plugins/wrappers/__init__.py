@@ -1,1 +1,1 @@
-"""Learners that wrap a learner of any game."""
+"""Players of any game: two that wrap a learner, and one that replays a file."""

@@ -2,43 +2,46 @@
 
 import dataclasses
 import numbers
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
 import olsim
 
 _ADDITIVE = ("rounds", "loss", "mistakes", "updates", "totals", "gradient_squares")
+Bound = float | Callable[[np.ndarray], np.ndarray | float]
 
 
-def split_match(match: Any, games: Sequence[Any]) -> list[Any]:
+def split_match(match: olsim.Match, games: Sequence[olsim.Game]) -> list[olsim.Match]:
     """A match for each epoch played. Each game's `rounds` is its epoch's full length."""
-    waiting, epochs, played = list(match.parts or [match]), [], 0
+    waiting: list[olsim.Match] = list(match.parts) or [match]
+    epochs, played = [], 0
     for game in games:
         # An epoch has several parts if its own learner pauses.
-        parts: list[Any] = []
+        parts: list[olsim.Match] = []
         while waiting and sum(part.rounds for part in parts) < game.rounds:
             parts.append(waiting.pop(0))
         if not parts:
             break
-        facts: dict[str, Any] = {
+        facts = {
             name: sum(value for part in parts if (value := getattr(part, name)) is not None)
             for name in _ADDITIVE
             if getattr(match, name, None) is not None
         }
-        if getattr(match, "targets", None) is not None:
-            rows = slice(played, played + facts["rounds"])
-            facts |= {"features": match.features[rows], "targets": match.targets[rows]}
-        facts["comparator_loss"] = float(np.min(facts["totals"])) if "totals" in facts else None
-        facts["parts"] = tuple(parts) if len(parts) > 1 else ()
-        epochs.append(dataclasses.replace(match, game=game, **facts))
+        for name in ("features", "targets"):
+            if (rows := getattr(match, name, None)) is not None:
+                facts[name] = rows[played : played + facts["rounds"]]
+        best = float(np.min(facts["totals"])) if "totals" in facts else None
+        own = tuple(parts) if len(parts) > 1 else ()
+        epochs.append(
+            dataclasses.replace(parts[0], game=game, comparator_loss=best, parts=own, **facts)  # type: ignore[arg-type]
+        )
         played += facts["rounds"]
     return epochs
 
 
 def summed_guarantees(
-    prefix: str, learners: Sequence[Any], parts: Sequence[Any]
+    prefix: str, learners: Sequence[olsim.Learner], parts: Sequence[olsim.Match]
 ) -> Iterator[olsim.Guarantee]:
     """One for each id that a learner states of its part of the match."""
     stated = [
@@ -50,7 +53,7 @@ def summed_guarantees(
         yield _sum(f"{prefix}-{name}", [claims.get(name, absent) for claims in stated], parts)
 
 
-def _sum(name: str, claims: list[olsim.Guarantee], parts: Sequence[Any]) -> olsim.Guarantee:
+def _sum(name: str, claims: list[olsim.Guarantee], parts: Sequence[olsim.Match]) -> olsim.Guarantee:
     for epoch, claim in enumerate(claims, start=1):
         if claim.not_applicable:
             return olsim.Guarantee(name, not_applicable=f"in epoch {epoch}, {claim.not_applicable}")
@@ -59,14 +62,15 @@ def _sum(name: str, claims: list[olsim.Guarantee], parts: Sequence[Any]) -> olsi
         return olsim.Guarantee(name, not_applicable="a measure is not kept for each epoch")
     if any((claim.quantity, claim.switches) != (quantity, first.switches) for claim in claims):
         return olsim.Guarantee(name, not_applicable="the epochs bound different things")
-    bounds = [claim.bound for claim in claims]
+    bounds = [claim.bound for claim in claims if claim.bound is not None]
     finals = [_at(b, np.array([float(p.rounds)]))[0] for b, p in zip(bounds, parts, strict=True)]
-    total: Any = float(sum(finals))
+    total: Bound = float(sum(finals))
     against = first.against
     if not all(np.array_equal(np.asarray(claim.against), np.asarray(against)) for claim in claims):
-        if not hasattr(parts[0], "totals"):
+        totals = [part.totals for part in parts if hasattr(part, "totals")]
+        if not totals:
             return olsim.Guarantee(name, not_applicable="each epoch has its own comparator")
-        against, total = None, total + sum(map(_shortfall, claims, parts))
+        against, total = None, float(sum(finals)) + sum(map(_shortfall, claims, totals))
     elif all(c.every_round or callable(b) for c, b in zip(claims, bounds, strict=True)):
         total = _curve(bounds, finals, [part.rounds for part in parts])
     return olsim.Guarantee(
@@ -74,24 +78,24 @@ def _sum(name: str, claims: list[olsim.Guarantee], parts: Sequence[Any]) -> olsi
         against=against,
         switches=first.switches,
         in_expectation=any(claim.in_expectation for claim in claims),
-        **{quantity: total},
+        **{quantity: total},  # type: ignore[arg-type]
     )
 
 
-def _at(bound: Any, rounds: np.ndarray) -> np.ndarray:
+def _at(bound: Bound, rounds: np.ndarray) -> np.ndarray:
     return np.broadcast_to(bound(rounds) if callable(bound) else bound, rounds.shape)
 
 
-def _shortfall(claim: olsim.Guarantee, part: Any) -> float:
+def _shortfall(claim: olsim.Guarantee, totals: np.ndarray) -> float:
     """How much more the claim's own comparator lost than the epoch's best expert."""
     if claim.against is None:
         return 0.0
     is_expert = isinstance(claim.against, numbers.Integral)
-    paid = part.totals[claim.against] if is_expert else part.totals @ claim.against
-    return float(paid - part.totals.min())
+    paid = totals[claim.against] if is_expert else totals @ claim.against
+    return float(paid - totals.min())
 
 
-def _curve(bounds: list[Any], finals: list[float], lengths: list[int]) -> Any:
+def _curve(bounds: list[Bound], finals: list[float], lengths: list[int]) -> Bound:
     """At round t: the finished epochs' bounds, and the current one's so far."""
 
     def bound_at(t: np.ndarray) -> np.ndarray:

@@ -1,13 +1,12 @@
-import math
 from collections.abc import Iterable, Iterator
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
 import olsim
 
 
-class _Averaging:
+class Averaging(olsim.Learner):
     """Play the mean of all that any `learner` has decided so far, this round's decision included.
 
     The learner goes on as if its own decisions were played. Round `perceptron` this is the averaged
@@ -18,24 +17,33 @@ class _Averaging:
     over. Only the learner's bounds on its `updates` do.
     """
 
+    kind = "averaging"
+    plays = "any"
+    game_hook = "averager"
+    if TYPE_CHECKING:  # At run time an annotation would make it a parameter.
+        averager: olsim.Averager
     source = "Polyak and Juditsky 1992; Freund and Schapire 1999"
+    check_with: ClassVar = {"learner": "hedge"}
 
-    learner: Any
+    learner: olsim.Learner
 
-    def begin(self, game: Any, width: int) -> None:
+    def start(self, game: olsim.Game) -> None:
+        width = self.averager.start(game)
         self.learner.start(game)
         self.latest, self.total = np.zeros(width), np.zeros(width)
         self.count = 0
 
-    def mean_with(self, decision: np.ndarray) -> np.ndarray:
-        if len(decision) != len(self.latest):
+    def predict(self, *shown: object) -> object:
+        own = self.averager.vector(self.learner, *shown)
+        if len(own) != len(self.latest):
             raise olsim.MatchError("the decision of its learner has the wrong length")
-        self.latest[:] = decision
-        return (self.total + self.latest) / (self.count + 1)
+        self.latest[:] = own
+        return self.averager.decision((self.total + self.latest) / (self.count + 1), *shown)
 
-    def keep_latest(self) -> None:
+    def update(self, *told: object) -> bool | None:
         self.total += self.latest
         self.count += 1
+        return self.averager.update(self.learner, self.latest, *told)
 
     def pauses(self) -> Iterable[int]:
         return self.learner.pauses()
@@ -43,76 +51,9 @@ class _Averaging:
     def pause(self, t: int) -> None:
         self.learner.pause(t)
 
-    def guarantees(self, match: Any) -> Iterator[olsim.Guarantee]:
+    def guarantees(self, match: olsim.Match) -> Iterator[olsim.Guarantee]:
         reason = "the mean of a learner's decisions has no worst-case regret bound"
         yield olsim.Guarantee("averaging", not_applicable=reason)
         for claim in self.learner.guarantees(match) or ():
             if claim.updates is not None:
                 yield claim
-
-
-class AveragingExperts(_Averaging, olsim.ExpertsLearner):
-    __doc__ = _Averaging.__doc__
-    kind = "averaging"
-    check_with: ClassVar = {"learner": "hedge"}
-
-    learner: olsim.ExpertsLearner
-
-    def start(self, game: olsim.ExpertsGame) -> None:
-        self.begin(game, game.experts)
-
-    def predict(self) -> np.ndarray:
-        return self.mean_with(self.learner.predict())
-
-    def update(self, losses: np.ndarray) -> bool | None:
-        self.keep_latest()
-        return self.learner.update(losses)
-
-
-class AveragingClassifier(_Averaging, olsim.ClassificationLearner):
-    __doc__ = _Averaging.__doc__
-    kind = "averaging"
-    check_with: ClassVar = {"learner": "weighted-vote"}
-
-    learner: olsim.ClassificationLearner
-
-    def start(self, game: olsim.ClassificationGame) -> None:
-        self.begin(game, game.points)
-
-    def predict(self, x: int) -> float:
-        for point in range(len(self.latest)):
-            if point != x:
-                self.latest[point] = self.learner.predict(point)
-        # Last, since a learner may expect `update` to be about the point that it saw last.
-        self.latest[x] = self.learner.predict(x)
-        return (self.total[x] + self.latest[x]) / (self.count + 1)
-
-    def update(self, x: int, y: int) -> bool | None:
-        self.keep_latest()
-        return self.learner.update(x, y)
-
-
-class AveragingConvex(_Averaging, olsim.ConvexLearner):
-    __doc__ = _Averaging.__doc__
-    kind = "averaging"
-    check_with: ClassVar = {"learner": "ogd"}
-
-    learner: olsim.ConvexLearner
-
-    def start(self, game: olsim.ConvexGame) -> None:
-        self.loss, self.domain = game.loss, game.domain
-        self.begin(game, game.dimension)
-
-    def predict(self, x: np.ndarray) -> np.ndarray:
-        mean = self.mean_with(self.learner.predict(x))
-        # A long sum's rounding can leave the mean just outside.
-        self.domain.project(mean)
-        return mean
-
-    def update(self, x: np.ndarray, y: float, feedback: olsim.Feedback) -> bool | None:
-        self.keep_latest()
-        score = float(self.latest @ x)
-        paid, slope = float(self.loss.value(score, y)), float(self.loss.slope(score, y))
-        if not abs(paid) + abs(slope) < math.inf:
-            raise olsim.MatchError("the point of its learner has an infinite loss")
-        return self.learner.update(x, y, olsim.Feedback(paid, score, slope))

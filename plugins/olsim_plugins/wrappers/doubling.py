@@ -2,7 +2,7 @@ import copy
 import dataclasses
 import math
 from collections.abc import Iterator
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from olsim_plugins.wrappers._epochs import split_match, summed_guarantees
 MOST_COPIES = 20_000
 
 
-class _Doubling:
+class Doubling(olsim.Learner):
     """Restart any `learner` with the horizons 1, 2, 4, ..., so that it need not know the real one.
 
     Each epoch has a new copy of the learner, tuned for that epoch: it forgets all that it learned.
@@ -21,13 +21,19 @@ class _Doubling:
     c sqrt(T) becomes at most (2 + sqrt 2) c sqrt(T), or 3.42 times as much, for every T.
     """
 
+    kind = "doubling"
+    plays = "any"
     source = "Shalev-Shwartz and Ben-David 2014, exercise 21.4"
-    rng: np.random.Generator
+    check_with: ClassVar = {"learner": "hedge"}
 
-    learner: Any
+    learner: olsim.Learner
 
-    def start(self, game: Any) -> None:
-        self.original = getattr(self, "original", self.learner)
+    @property
+    def sparse(self) -> bool:
+        return getattr(self.learner, "sparse", False)
+
+    def start(self, game: olsim.Game) -> None:
+        self.original: olsim.Learner = getattr(self, "original", self.learner)
         _check_copies(self.original, game.rounds)
         # Epoch k follows round 2^k - 1. All start now, so that a refusal comes before play.
         self.games = [
@@ -38,6 +44,12 @@ class _Doubling:
             _reseed(learner, self.rng)
             learner.start(epoch)
         self.learner = self.epochs[0]
+
+    def predict(self, *shown: object) -> object:
+        return self.learner.predict(*shown)  # type: ignore[attr-defined]
+
+    def update(self, *told: object) -> bool | None:
+        return self.learner.update(*told)  # type: ignore[attr-defined]
 
     def pauses(self) -> Iterator[int]:
         for learner, epoch in zip(self.epochs, self.games, strict=True):
@@ -51,16 +63,16 @@ class _Doubling:
         else:
             self.learner.pause(t + 1 - 2**epoch)
 
-    def guarantees(self, match: Any) -> Iterator[olsim.Guarantee]:
+    def guarantees(self, match: olsim.Match) -> Iterator[olsim.Guarantee]:
         parts = split_match(match, self.games)
         return summed_guarantees("doubling", self.epochs[: len(parts)], parts)
 
 
-def _check_copies(learner: Any, rounds: int) -> None:
+def _check_copies(learner: olsim.Learner | None, rounds: int) -> None:
     """Within another `doubling`, each epoch has epochs of its own."""
     depth = 1
     while learner is not None:
-        depth += isinstance(learner, _Doubling)
+        depth += isinstance(learner, Doubling)
         learner = getattr(learner, "learner", None)
     if (copies := math.comb(rounds.bit_length() + depth - 1, depth)) > MOST_COPIES:
         raise olsim.InputError(
@@ -69,55 +81,9 @@ def _check_copies(learner: Any, rounds: int) -> None:
         )
 
 
-def _reseed(plugin: Any, rng: np.random.Generator) -> None:
+def _reseed(plugin: olsim.Learner, rng: np.random.Generator) -> None:
     """Give a copy, and the plugins within it, coins that no other epoch has."""
     (plugin.rng,) = rng.spawn(1)
     for inner in vars(plugin).values():
         if hasattr(inner, "rng"):
             _reseed(inner, plugin.rng)
-
-
-class DoublingExperts(_Doubling, olsim.ExpertsLearner):
-    __doc__ = _Doubling.__doc__
-    kind = "doubling"
-    check_with: ClassVar = {"learner": "hedge"}
-
-    learner: olsim.ExpertsLearner
-
-    def predict(self) -> np.ndarray:
-        return self.learner.predict()
-
-    def update(self, losses: np.ndarray) -> bool | None:
-        return self.learner.update(losses)
-
-
-class DoublingClassifier(_Doubling, olsim.ClassificationLearner):
-    __doc__ = _Doubling.__doc__
-    kind = "doubling"
-    check_with: ClassVar = {"learner": "weighted-vote"}
-
-    learner: olsim.ClassificationLearner
-
-    def predict(self, x: int) -> float:
-        return self.learner.predict(x)
-
-    def update(self, x: int, y: int) -> bool | None:
-        return self.learner.update(x, y)
-
-
-class DoublingConvex(_Doubling, olsim.ConvexLearner):
-    __doc__ = _Doubling.__doc__
-    kind = "doubling"
-    check_with: ClassVar = {"learner": "ogd"}
-
-    learner: olsim.ConvexLearner
-
-    @property
-    def sparse(self) -> bool:  # type: ignore[override]
-        return self.learner.sparse
-
-    def predict(self, x: np.ndarray) -> np.ndarray:
-        return self.learner.predict(x)
-
-    def update(self, x: np.ndarray, y: float, feedback: olsim.Feedback) -> bool | None:
-        return self.learner.update(x, y, feedback)

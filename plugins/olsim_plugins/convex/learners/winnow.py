@@ -1,10 +1,10 @@
 import math
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 import olsim
+from olsim_plugins._reading import Matrix
 from olsim_plugins.convex.learners._needs import need_labels, need_space
 
 _NOT_BOOLEAN = "'winnow' needs features that are 0 or 1. Recode them, or use 'perceptron'."
@@ -59,7 +59,7 @@ class Winnow(olsim.ConvexLearner):
             yield olsim.Guarantee("winnow", updates=bound, every_round=True)
 
 
-def _cover(features: Any, labels: np.ndarray) -> int | None:
+def _cover(features: Matrix, labels: np.ndarray) -> int | None:
     """The size of a disjunction that gives the labels, if there is one."""
     from scipy.sparse import csr_array
 

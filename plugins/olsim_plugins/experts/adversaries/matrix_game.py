@@ -1,12 +1,11 @@
 import dataclasses
 from collections.abc import Iterator
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 import olsim
-from olsim_plugins._reading import ReadsTable
-from olsim_plugins._replaying import dense, frozen
+from olsim_plugins._reading import ReadsTable, dense, frozen
 
 
 class MatrixGame(ReadsTable, olsim.ExpertsAdversary):
@@ -32,7 +31,7 @@ class MatrixGame(ReadsTable, olsim.ExpertsAdversary):
 
     def supply(self, game: olsim.ExpertsGame) -> olsim.Supply:
         try:
-            dataset = self.read_table(self.losses, "action", targets="none", order="file")
+            dataset = self.reader("action")(self.losses, targets="none", order="file")
             dataset = dense(dataset, "Use a smaller game.")
         except olsim.InputError as error:
             raise olsim.InputError(str(error), key="losses") from None
@@ -58,10 +57,10 @@ class MatrixGame(ReadsTable, olsim.ExpertsAdversary):
         # What each row loses against q and each column gains against p, this round and in all.
         self.row_losses, self.column_gains = np.zeros(rows), np.zeros(columns)
         self.row_totals, self.column_totals = np.zeros(rows), np.zeros(columns)
-        self.player: Any = _BestResponse(columns)
+        self.player: _BestResponse | _Opponent | _Pausing = _BestResponse(columns)
         if self.opponent is not None:
             # In self-play the two learners' settings are equal, and so their draws would be.
-            part: Any = self.opponent
+            part: olsim.Learner | None = self.opponent
             while part is not None:
                 part.rng = np.random.default_rng(self.rng.integers(2**63))
                 part = getattr(part, "learner", None)
@@ -92,7 +91,7 @@ class MatrixGame(ReadsTable, olsim.ExpertsAdversary):
         gaps[1] = self.column_gains.max() - self.row_losses.min()
         return gaps
 
-    def extra_results(self) -> dict[str, Any]:
+    def extra_results(self) -> dict[str, np.ndarray]:
         p, q = self.p_total / self.p_total.sum(), self.q_total / self.q_total.sum()
         return {
             "value_at_least": (self.matrix @ q).min(),

@@ -5,7 +5,7 @@ import dataclasses
 import numpy as np
 
 import olsim
-from olsim_plugins._replaying import dense, frozen, noted, refusal
+from olsim_plugins._reading import dense, frozen, noted
 
 _PERCENT = 'returns = "percent" where 5 means 5%'
 _RETURNS = f'returns = "fraction" where 0.05 means 5%, or {_PERCENT}'
@@ -21,13 +21,13 @@ def relatives(dataset: olsim.Dataset, prices: bool | None, returns: str | None) 
         way_out = "Correct it" + f", or set {_PERCENT}" * (returns != "percent")
         _refuse(dataset, values < -1, f"as a fraction is a loss of over 100%. {way_out}")
         values = frozen(1 + values)
-        dataset = noted(dataset, "Each price relative is 1 plus the return.", features=values)
+        dataset = dataclasses.replace(dataset, features=values)
+        dataset = noted(dataset, "Each price relative is 1 plus the return.")
     keys = _PERCENT if (values < -1).any() else _RETURNS
     fault = f"is not a price relative, a price over the one before. If it is a return, set {keys}"
     _refuse(dataset, values < 0, fault)
     if len(ruin := np.flatnonzero((values == 0).all(axis=1))):
-        raise refusal(
-            dataset,
+        raise dataset.error(
             f"{dataset.locate(ruin[0])}: every relative is 0, which ruins every portfolio. A price "
             f"that does not move has the relative 1. If the file holds returns, set {_RETURNS}.",
         )
@@ -56,14 +56,15 @@ def _from_prices(dataset: olsim.Dataset) -> olsim.Dataset:
         last_known = np.maximum.accumulate(np.where(blank, 0, np.arange(len(values))[:, None]))
         values = np.take_along_axis(values, last_known, axis=0)
         notes.append("A missing price is the last one known. An asset sleeps until it has a price.")
-    return noted(dataset.take(slice(1, None)), *notes, features=frozen(values[1:] / values[:-1]))
+    later = noted(dataset.take(slice(1, None)), *notes)
+    return dataclasses.replace(later, features=frozen(values[1:] / values[:-1]))
 
 
 def _refuse(dataset: olsim.Dataset, wrong: np.ndarray, fault: str) -> None:
     if wrong.any():
         row, column = np.unravel_index(wrong.argmax(), wrong.shape)
         place, value = dataset.locate(int(row), int(column)), dataset.features[row, column]
-        raise refusal(dataset, f"{place}: {value:.10g} {fault}.")
+        raise dataset.error(f"{place}: {value:.10g} {fault}.")
 
 
 def _look_like_prices(values: np.ndarray) -> bool:

@@ -1,10 +1,8 @@
 """Ways to scale features that never look at a later row, and the intercept."""
 
-from typing import Any
-
 import numpy as np
 
-from olsim_plugins._replaying import frozen, is_sparse
+from olsim_plugins._reading import Matrix, frozen
 
 _BLOCK = 1 << 18  # numbers handled at once
 
@@ -49,8 +47,8 @@ class Largest:
     def __init__(self, width: int) -> None:
         self.largest = np.zeros(width)
 
-    def learn(self, rows: Any) -> Any:
-        if not is_sparse(rows):
+    def learn(self, rows: Matrix) -> Matrix:
+        if isinstance(rows, np.ndarray):
             so_far = np.maximum.accumulate(np.abs(rows), axis=0)
             self.largest = so_far[-1].copy()
             return _over(rows, so_far)
@@ -63,8 +61,8 @@ class Largest:
         columns.data = _over(columns.data, so_far)
         return columns.tocsr()
 
-    def apply(self, rows: Any) -> Any:
-        if not is_sparse(rows):
+    def apply(self, rows: Matrix) -> Matrix:
+        if isinstance(rows, np.ndarray):
             return _over(rows, np.maximum(np.abs(rows), self.largest))
         scaled = rows.copy()
         scaled.data = _over(rows.data, np.maximum(np.abs(rows.data), self.largest[rows.indices]))
@@ -84,10 +82,10 @@ def _over(values: np.ndarray, scales: np.ndarray) -> np.ndarray:
     return np.divide(values, scales, out=np.zeros(values.shape), where=scales > 0)
 
 
-def with_intercept(rows: Any) -> Any:
+def with_intercept(rows: Matrix) -> Matrix:
     """The rows with a last feature of 1."""
     count, width = rows.shape
-    if not is_sparse(rows):
+    if isinstance(rows, np.ndarray):
         return frozen(np.column_stack([rows, np.ones(count)]))
     ends = rows.indptr[1:]
     kind = rows.indptr.dtype if rows.nnz + count < 2**31 else np.int64

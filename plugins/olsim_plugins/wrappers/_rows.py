@@ -1,0 +1,92 @@
+"""The rows of a replayed file: which are played, and how large they are."""
+
+import hashlib
+import itertools
+
+import numpy as np
+
+import olsim
+from olsim_plugins._reading import Matrix, SparseMatrix, frozen, noted
+
+_ROWS_AT_ONCE = 1 << 14
+
+
+class SparseRows:
+    """A sparse matrix whose rows compiled code can take."""
+
+    def __init__(self, matrix: SparseMatrix) -> None:
+        self.starts, self.width = frozen(matrix.indptr), matrix.shape[1]
+        self.indices, self.values = frozen(matrix.indices), frozen(matrix.data)
+
+    def __getitem__(self, i: int) -> olsim.SparseRow:
+        first, last = self.starts[i], self.starts[i + 1]
+        return olsim.SparseRow(self.indices[first:last], self.values[first:last], self.width, 1.0)
+
+
+def by_round(moves: Matrix) -> np.ndarray | SparseRows:
+    return frozen(moves) if isinstance(moves, np.ndarray) else SparseRows(moves)
+
+
+def without_empty_rows(dataset: olsim.Dataset) -> tuple[olsim.Dataset, int]:
+    """The rows in which some expert is awake, and the number of the others."""
+    asleep = np.isnan(dataset.features)
+    empty = np.flatnonzero(asleep.all(axis=1))
+    if len(empty) == len(asleep):
+        raise olsim.InputError(
+            f"No expert is awake in any row of {dataset.origin}. Choose other 'columns'.",
+            key="file",
+        )
+    notes = [f"Missing cells: {asleep.sum():,}."] * bool(asleep.any())
+    if len(empty):
+        first = dataset.locate(empty[0])
+        notes.append(f"Rows skipped as nobody is awake: {len(empty):,}, first at {first}.")
+        dataset = dataset.take(np.flatnonzero(~asleep.all(axis=1)))
+    return noted(dataset, *notes), len(empty)
+
+
+def distinct_rows(dataset: olsim.Dataset) -> olsim.Dataset:
+    rows, count = dataset.features, dataset.features.shape[0]
+    if isinstance(rows, np.ndarray):
+        cells = ((row + 0.0).tobytes() for row in rows)  # Adding 0 makes -0 and 0 alike.
+    else:
+        sparse = rows.copy()
+        sparse.eliminate_zeros()
+        spans = (slice(*ends) for ends in itertools.pairwise(sparse.indptr))
+        cells = (sparse.indices[span].tobytes() + sparse.data[span].tobytes() for span in spans)
+    targets = [0] * count if dataset.targets is None else dataset.targets.tolist()
+    firsts: dict[tuple[bytes, float], int] = {}
+    for place, (row, target) in enumerate(zip(cells, targets, strict=True)):
+        firsts.setdefault((hashlib.sha256(row).digest(), target), place)
+    note = f"Rows left out as they repeat an earlier one: {count - len(firsts):,} of {count:,}."
+    return noted(dataset.take(np.array(list(firsts.values()))), note)
+
+
+def largest_norm(dataset: olsim.Dataset) -> float:
+    rows = dataset.features
+    with np.errstate(over="ignore"):
+        squares = _dense_squares(rows) if isinstance(rows, np.ndarray) else _sparse_squares(rows)
+    if np.isinf(squares.max()):
+        place = dataset.locate(int(squares.argmax()))
+        message = f"{place}: the row is too large to square. Divide the file by a fixed number."
+        raise olsim.InputError(message, key="file")
+    return float(np.sqrt(squares.max()))
+
+
+def _dense_squares(rows: np.ndarray) -> np.ndarray:
+    squares = np.einsum("ij,ij->i", rows, rows)
+    if (gapped := np.isnan(squares)).any():
+        # A sleeper stands in with a mix of the others, so with no more than the largest.
+        some = rows[gapped] ** 2
+        stand_ins = np.isnan(some).sum(axis=1) * np.nanmax(some, axis=1)
+        squares[gapped] = np.nansum(some, axis=1) + stand_ins
+    return squares
+
+
+def _sparse_squares(rows: SparseMatrix) -> np.ndarray:
+    squares = np.zeros(rows.shape[0])
+    for first in range(0, len(squares), _ROWS_AT_ONCE):
+        starts = rows.indptr[first : first + _ROWS_AT_ONCE + 1]
+        filled = np.flatnonzero(np.diff(starts))
+        values = rows.data[starts[0] : starts[-1]]
+        squares[first + filled] = np.add.reduceat(values * values, starts[filled] - starts[0])
+    return squares

@@ -1,0 +1,232 @@
+import dataclasses
+import math
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+import numpy as np
+from pydantic import PositiveInt
+
+import olsim
+from olsim_plugins._reading import Matrix, ReadsTable, dense, frozen, noted
+from olsim_plugins.wrappers._prices import relatives
+from olsim_plugins.wrappers._rows import by_round, distinct_rows, largest_norm, without_empty_rows
+from olsim_plugins.wrappers._scaling import Largest, Standard, with_intercept
+
+# Sparse data is played as arrays while they are small, or no larger than the sparse form.
+_SMALL, _DENSE_SHARE = 1_000_000, 0.5
+_CENTRING = 'Centring fills in the zeros: use scale = "max", which keeps them.'
+_TARGET_KEYS = ("target", "positive", "missing_target")
+_VECTOR_KEYS = ("one_hot", "intercept", "scale", "prices", "returns")
+
+
+class Replay(ReadsTable, olsim.Adversary):
+    """Replay a file, a row each round.
+
+    `file` is a table, a LIBSVM or NumPy file, or `sklearn:NAME`; from Python, also an array, a
+    frame or a pair (X, y). `columns` are the features, or the experts' losses, by name or by
+    position from 1; by default, all but the `target`, which is by default the last column. Of two
+    labels the larger is +1, unless `positive` names the other. In a classification game, a row is
+    a point, counted from 0, and its label. `codes` gives words their numbers, and `date` names the
+    column that marks each row in an export.
+
+    `shuffle` plays the rows in a random order, another in each repeat. `iid` declares that they
+    are independent draws as they stand, which a certificate needs unless they are shuffled.
+    `distinct` leaves out each row that repeats an earlier one, target and all. `order = "date"`
+    sorts the rows, and `order = "file"` confirms the order that they have.
+
+    With `missing = "sleep"`, an expert whose cell is empty sits the round out; with "skip", the row
+    is not played. `missing_target = "skip"` does that for a missing outcome alone. `missing_values`
+    lists what else stands for a missing cell, such as -9999.
+
+    In the convex game, last rows with no target yet get forecasts; `one_hot` encodes columns of
+    categories; `intercept` adds a feature that is always 1; and `scale` is "standard" or "max", and
+    never looks at a later row. A portfolio's file holds price relatives, or with `prices = true`
+    the prices, or with `returns` the returns, each as a "fraction" or in "percent".
+    """
+
+    kind = "replay"
+    plays = "any"
+    game_hook = "file_format"
+    if TYPE_CHECKING:  # At run time an annotation would make it a parameter.
+        file_format: olsim.FileFormat
+    behaviour = "oblivious"
+    check_with: ClassVar = {"file": [[1, 1], [1, 0], [0.0, 1]] * 10, "shuffle": True}
+
+    file: olsim.DataSource
+    date: PositiveInt | str | None = None
+    order: Literal["file", "date"] | None = None
+    shuffle: bool = False
+    iid: bool = False
+    distinct: bool = False
+    target: PositiveInt | str | None = None
+    positive: str | float | None = None
+    missing_target: Literal["error", "skip"] = "error"
+    one_hot: list[PositiveInt | str] | dict[str, list[str | int]] | None = None
+    intercept: bool = False
+    scale: Literal["standard", "max"] | bool = False
+    prices: bool | None = None
+    returns: Literal["fraction", "percent"] | None = None
+
+    def supply(self, game: olsim.Game) -> olsim.Supply:
+        self._check_keys(game)
+        form = self.file_format
+        width = max((form.width or 0) - self.intercept, 0) or None
+        dataset, self.skipped = self.read(None, self.positive, self.one_hot, width)
+        self.raw = dataset
+        if self.scale:
+            how = "largest size so far" if self.scale == "max" else "earlier mean and deviation"
+            dataset = noted(dataset, f"Each feature is scaled by its {how}.")
+        if self.intercept:
+            dataset = noted(self._finished(dataset), "The last feature is the intercept, always 1.")
+        self.dataset, features, targets = dataset, dataset.features, dataset.targets
+        return olsim.Supply(
+            rounds=features.shape[0],
+            dataset=dataset,
+            width=features.shape[1],
+            feature_norm=self._promised_norm(dataset) if form.vectors else math.inf,
+            target_bound=0.0 if targets is None else float(np.abs(targets).max()),
+            sparse=not isinstance(features, np.ndarray),
+            sleeping=self.missing == "sleep" and bool(np.isnan(features).any()),
+        )
+
+    def start(self, game: olsim.Game) -> None:
+        rows, targets = self.dataset.features, self.dataset.targets
+        self.positions: np.ndarray | slice = slice(game.rounds)
+        if self.shuffle:
+            self.positions = self.rng.permutation(rows.shape[0])[: game.rounds]
+        self.scaler = self._scaler()
+        if self.scaler is not None:
+            rows = self.scaler.learn(self.raw.features[self.positions])
+            rows = with_intercept(rows) if self.intercept else rows
+        elif self.shuffle or game.rounds < rows.shape[0]:
+            rows = rows[self.positions]
+        self.features = rows
+        self.targets = np.zeros(game.rounds) if targets is None else frozen(targets[self.positions])
+        self.shown, self.replies = map(by_round, self.file_format.moves(rows, self.targets))
+
+    def show(self, t: int) -> np.ndarray | olsim.SparseRow | float:
+        return self.shown[t - 1]
+
+    def respond(self, t: int, *seen: object) -> np.ndarray | olsim.SparseRow | float:
+        return self.replies[t - 1]
+
+    def targets_given(self) -> tuple[str, ...]:
+        return (self.file_format.targets,)
+
+    def rows_held(self, rounds: int) -> tuple[Matrix, np.ndarray]:
+        return self.features, self.targets
+
+    def rows_played(self) -> np.ndarray | slice:
+        return self.positions
+
+    def rows_pending(self) -> olsim.Dataset | None:
+        if self.raw.pending is None or len(self.targets) < self.raw.features.shape[0]:
+            return None
+        return self._finished(self.raw.pending, self.scaler)
+
+    def extra_results(self) -> dict[str, int]:
+        return {"skipped_rows": self.skipped} if self.missing == "sleep" else {}
+
+    def held_out(self, file: olsim.DataSource) -> olsim.Dataset:
+        """Another file in the same columns and labels, scaled as if it followed all of this one."""
+        raw, width = self.raw, self.raw.features.shape[1]
+        other, _ = self.read(file, raw.positive, raw.categories, width, raw.index_zero)
+        if other.features.shape[1] != width:
+            raise olsim.InputError(
+                f"{other.origin} has {other.features.shape[1]:,} features, but {raw.origin} has "
+                f"{width:,}. Give both the same columns."
+            )
+        if other.names != raw.names and sorted(other.names) == sorted(raw.names):
+            order = [other.names.index(name) for name in raw.names]
+            other = dataclasses.replace(other, features=other.features[:, order], names=raw.names)
+        if (scaler := self._scaler()) is not None:
+            scaler.learn(raw.features)
+        return self._finished(other, scaler)
+
+    def read(
+        self,
+        other: olsim.DataSource,
+        positive: str | float | None,
+        one_hot: Sequence[int | str] | Mapping[str, Sequence[str | int]] | None,
+        width: int | None,
+        index_zero: bool | None = None,
+    ) -> tuple[olsim.Dataset, int]:
+        """The unscaled rows of its own file or of an `other`, and how many had no expert awake."""
+        form, own, skipped = self.file_format, other is None, 0
+        dataset = self.reader("feature" if self.scale else form.role)(
+            self.file if own else other,
+            targets=form.targets,
+            target=self.target,
+            positive=positive,
+            missing_target=self.missing_target,
+            one_hot=one_hot,
+            percent=self.returns == "percent",
+            width=width,
+            index_zero=index_zero,
+            pending=own and form.vectors,
+            date=self.date,
+            # The order of rows needs no check if they are shuffled, or are not played.
+            order=self.order or ("file" if self.shuffle or not own else None),
+        )
+        if self.distinct and own:
+            dataset = distinct_rows(dataset)
+        if self.scale in (True, "standard"):
+            dataset = dense(dataset, _CENTRING)
+        elif self._needs_array(dataset.features):
+            dataset = dense(dataset, "This game needs every cell: choose fewer 'columns'.")
+        if self.missing == "sleep":
+            dataset, skipped = without_empty_rows(dataset)
+        if form.relatives:
+            dataset = relatives(dataset, self.prices, self.returns)
+        form.check(dataset)
+        return dataset, skipped
+
+    def _needs_array(self, rows: Matrix) -> bool:
+        if isinstance(rows, np.ndarray) or self.missing == "sleep" or not self.file_format.vectors:
+            return True
+        return math.prod(rows.shape) <= max(_SMALL, rows.nnz / _DENSE_SHARE)
+
+    def _check_keys(self, game: olsim.Game) -> None:
+        form = self.file_format
+        unfit = () if form.vectors else _VECTOR_KEYS + _TARGET_KEYS * (form.targets == "none")
+        for key in unfit:
+            if getattr(self, key) != getattr(Replay, key):
+                raise olsim.InputError(
+                    f"'replay' has no parameter '{key}' in the {game.kind} game, whose rows have "
+                    f"no {'target' if key in _TARGET_KEYS else 'features'}. Remove it, and name "
+                    "what is to be played in 'columns'.",
+                    key=key,
+                )
+        for key in ("prices", "returns"):
+            if getattr(self, key) is not None and not form.relatives:
+                message = f"'{key}' is for a portfolio. Remove it, or use the loss 'log-wealth'."
+                raise olsim.InputError(message, key=key)
+        if self.returns is not None and self.prices:
+            message = "The file holds either 'prices' or 'returns'. Remove one of them."
+            raise olsim.InputError(message, key="returns")
+        if self.distinct and self.prices:
+            message = "A price that recurs is no copy, and 'distinct' would join the days round it."
+            raise olsim.InputError(f"{message} Remove it.", key="distinct")
+        if self.scale and form.targets == "none":
+            message = "'scale' is for features, and would spoil losses or prices. Remove it."
+            raise olsim.InputError(message, key="scale")
+
+    def _scaler(self) -> Standard | Largest | None:
+        if not self.scale:
+            return None
+        return (Largest if self.scale == "max" else Standard)(self.raw.features.shape[1])
+
+    def _finished(
+        self, dataset: olsim.Dataset, scaler: Standard | Largest | None = None
+    ) -> olsim.Dataset:
+        features = dataset.features if scaler is None else scaler.apply(dataset.features)
+        if not self.intercept:
+            return dataclasses.replace(dataset, features=features)
+        names = (*dataset.names, "intercept") if dataset.names else ()
+        return dataclasses.replace(dataset, features=with_intercept(features), names=names)
+
+    def _promised_norm(self, dataset: olsim.Dataset) -> float:
+        largest, rows = largest_norm(dataset), dataset.features
+        if self.scale == "max":
+            return math.sqrt((rows != 0).sum(axis=1).max())
+        return math.inf if self.scale else largest
