@@ -2,7 +2,7 @@ import numpy as np
 from pydantic import PositiveInt
 
 import olsim
-from olsim_plugins.classes._subsets import subsets
+from olsim_plugins.classification.classes._subsets import subsets
 
 
 class Parities(olsim.HypothesisClass):
