@@ -20,13 +20,13 @@ from collections.abc import Callable, Iterator, MutableSequence, Sequence
 from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, wait
 from types import ModuleType
-from typing import Any
 
 from olsim.errors import InputError
 
 FORKS = sys.platform == "linux" and hasattr(os, "fork")
 _PR_SET_PDEATHSIG = 1
 _SPAWNING = threading.Lock()
+Work = Callable[[Connection, MutableSequence[int]], None]
 
 
 class CannotSpawn(Exception):
@@ -39,7 +39,7 @@ class Job:
     A spawned child gets a pickled copy. Raises CannotSpawn if none can be made.
     """
 
-    def __init__(self, work: Callable[[Connection, MutableSequence[int]], None]) -> None:
+    def __init__(self, work: Work) -> None:
         self.load = lambda: work
         if not FORKS:
             from olsim.registry import pickling
@@ -50,7 +50,7 @@ class Job:
                 raise CannotSpawn(f"{type(error).__name__}: {error}") from None
 
 
-def _unpickled(content: bytes) -> Any:
+def _unpickled(content: bytes) -> Work:
     from olsim.registry import pickling
 
     return pickling.loads(content)
@@ -74,7 +74,8 @@ class Child:
     """A process that does a job. It ignores Ctrl-C, and never outlives this one."""
 
     def __init__(self, job: Job) -> None:
-        context: Any = multiprocessing.get_context("fork" if FORKS else "spawn")
+        get = multiprocessing.get_context
+        context = get("fork") if FORKS else get("spawn")
         self.shared = memoryview(mmap.mmap(-1, 8)).cast("q") if FORKS else context.RawArray("q", 1)
         self.connection, far_end = context.Pipe()
         # A daemon, such as a Dask worker, is allowed no children lest it leave orphans.
@@ -86,7 +87,7 @@ class Child:
         with far_end, contextlib.nullcontext() if FORKS else _spawning(), _deferring_ctrl_c():
             self._process.start()
 
-    def receive(self, waiting: bool) -> Any:
+    def receive(self, waiting: bool) -> tuple | None:
         """Its next message if one is `waiting`, or else None. Raises EOFError once it has ended."""
         try:
             # A process that it started may still hold its end of the pipe.
@@ -136,7 +137,7 @@ def _deferring_ctrl_c() -> Iterator[None]:
 
 
 def _serve(
-    load: Callable[[], Callable[..., None]],
+    load: Callable[[], Work],
     connection: Connection,
     shared: MutableSequence[int],
     settings: _Settings | None,
@@ -200,4 +201,4 @@ def _check_each(
             begun[0] += 1
             check()
     except InputError:
-        connection.send("refused")
+        connection.send(("refused",))

@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
@@ -52,34 +52,51 @@ class Places:
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Rows of numbers, one a round. Its arrays are read-only, since matches share them.
+    """Rows of numbers, one a round, as `read_data` returns them. Its arrays are read-only.
 
     Every number is finite, unless `missing="sleep"` let a missing feature be NaN.
+
+    Attributes
+    ----------
+    features : array
+        C-contiguous float64, or for sparse input a `csr_array` with sorted indices.
+    targets : array or None
+        A number for each row. Labels are -1 and +1.
+    names : tuple of str
+        The features' names. Empty for very wide data that has none of its own.
+    notes, warnings : tuple of str
+        What was assumed, and what can change a result.
+    dates : array or None
+        The text of each row's date, or of whatever else marks it.
+    pending : Dataset or None
+        The last rows, if they have no target yet.
+    positive, index_zero, categories
+        The label that became +1, whether the last column is a LIBSVM file's index 0, and the
+        categories of each one-hot encoded column. Pass them on to read a held-out file alike.
+
+    Examples
+    --------
+    >>> data = olsim.read_data([[1, 2, 0.5], [3, 4, 1.5]])
+    >>> data.features.shape, data.targets.tolist(), data.locate(1, 0)
+    ((2, 2), [0.5, 1.5], 'the array, row 2, column 1')
     """
 
-    features: Any = field(repr=False)
-    """A C-contiguous float64 array, or for sparse input a `csr_array` with sorted indices."""
+    features: Matrix = field(repr=False)
     targets: np.ndarray | None = field(repr=False)
     names: tuple[str, ...] = field(repr=False)
-    """The features' names. Empty for very wide data that has none of its own."""
     target_name: str | None
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
     sha256: str
     origin: str
     positive: str | float | None
-    """The label that became +1, if any did. Pass it on to read a held-out file alike."""
     index_zero: bool
-    """Whether the last column of a LIBSVM file is its index 0. Pass it on with `width`."""
     _places: Places = field(repr=False)
     _columns: np.ndarray | None = field(repr=False)  # each feature's column, if some are left out
     date_name: str | None = None
     dates: np.ndarray | None = field(default=None, repr=False)
-    """The text of each row's date, or of whatever else marks it."""
     pending: "Dataset | None" = field(default=None, repr=False)
-    """The last rows, if they have no target yet."""
     categories: dict[str, tuple[str, ...]] = field(default_factory=dict, repr=False)
-    """The categories of each one-hot encoded column. Pass them on as `one_hot`."""
     _rows: np.ndarray | None = field(default=None, repr=False)
     _rows_in_source: int = field(default=0, repr=False)
     _role: str = field(default="feature", repr=False)
@@ -126,12 +143,12 @@ class Dataset:
 
     def take(self, rows: np.ndarray | slice) -> "Dataset":
         """Only these rows, which keep their dates and their places in the source."""
-        arrays = {"features": self.features, "targets": self.targets, "dates": self.dates}
-        taken: dict[str, Any] = {k: v[rows] for k, v in arrays.items() if v is not None}
-        for array in taken.values():
+        features = self.features[rows]
+        targets, dates = (None if a is None else a[rows] for a in (self.targets, self.dates))
+        for array in (features, targets, dates):
             if isinstance(array, np.ndarray):
                 array.flags.writeable = False
-        return replace(self, _rows=self.rows[rows], **taken)
+        return replace(self, features=features, targets=targets, dates=dates, _rows=self.rows[rows])
 
 
 def headings_of(dataset: Dataset) -> tuple[str, ...]:

@@ -12,17 +12,16 @@ import zipfile
 import zlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
-from olsim.data.binary import read_binary
-from olsim.data.delimited import read_delimited
-from olsim.data.libsvm import is_libsvm, read_libsvm
+from olsim.data.formats.binary import read_binary
+from olsim.data.formats.delimited import read_delimited
+from olsim.data.formats.libsvm import is_libsvm, read_libsvm
 from olsim.data.limits import check_bytes
 from olsim.data.table import Dialect, Table, bad_file, listed, quoted
 from olsim.data.text import decoded
 from olsim.errors import InputError, suggestion
 
-_COMPRESSIONS: dict[bytes, Callable[[io.BytesIO], Any]] = {
+_COMPRESSIONS: dict[bytes, Callable[[io.BytesIO], io.BufferedIOBase]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh\d1AY&SY": bz2.open,
     rb"\xfd7zXZ\x00": lzma.open,

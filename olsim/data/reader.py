@@ -6,26 +6,27 @@ import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 
-from olsim.data.bundled import PREFIX, read_bundled
-from olsim.data.columns import Choice, Encoded
 from olsim.data.dataset import Dataset
 from olsim.data.files import read_file, status_of
+from olsim.data.formats.bundled import PREFIX, read_bundled
+from olsim.data.formats.objects import Rows, read_object
 from olsim.data.limits import MAX_FEATURES
-from olsim.data.objects import read_object
-from olsim.data.selection import select
+from olsim.data.selecting.columns import Choice, Encoded
+from olsim.data.selecting.selection import select
 from olsim.data.table import Dialect, Table, bad_file, listed, quoted
 from olsim.errors import InputError
 
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+T = TypeVar("T")
 _ROLES = ("feature", "expert", "point", "action")
 
 
 def read_data(
-    source: Any,
+    source: "str | os.PathLike[str] | Rows",
     *,
     columns: Sequence[str | int] | None = None,
     target: str | int | None = None,
@@ -55,33 +56,66 @@ def read_data(
 ) -> Dataset:
     """Read rows of numbers, one a round. Bad input raises `InputError`, which names the cell.
 
-    Args:
-        source: A path, `sklearn:NAME`, an array, a pair `(X, y)`, a frame or a sparse matrix.
-        columns: The features, by name or by position from 1. By default, all but the target.
-        target: The target's column. By default the last, unless the source has its own labels.
-        targets: "none" for no target, "real" for numbers, "binary" for labels as -1 and +1.
-        positive: The label that becomes +1. By default the larger of two.
-        date: The column that marks each row. By default the first of dates, or else of text.
-        codes: The numbers that words stand for, such as {"yes": 1, "no": 0}.
-        one_hot: The columns to encode as a feature for each category; or for each, its categories.
-        missing: Whether a missing feature is refused, is read as NaN, or has its row skipped.
-        missing_target: Whether a missing target is refused, or has its row skipped.
-        missing_values: More words and numbers that stand for a missing cell, such as -9999.
-        gaps: The same as missing="sleep".
-        order: "date" sorts the rows and skips copies. "file" confirms their order as it is.
-        percent: Whether the features are in percent, and are to be read as fractions.
-        role: What the columns are to the game, which decides the checks and the advice.
-        pending: Whether the last rows may have no target yet. They are set apart as `pending`.
-        width: The number of columns of sparse data, which is padded to it.
-        index_zero: Whether a LIBSVM file has a column for index 0. By default, if it uses one.
-        header: The header's line, or whether the first row is one.
-        comments: Whether lines that start with # are comments, even if they look like rows.
-        totals: Whether the last row holds totals, and is to be skipped.
-        separator: The character between cells. A space stands for any run of blanks.
-        decimal: The decimal mark, "." or ",".
-        encoding: The encoding of a text file.
-        sheet: The sheet of an Excel file, by name or by position from 1.
-        array: The array of an .npz file that holds the features.
+    Parameters
+    ----------
+    source
+        A path, `sklearn:NAME`, an array, a pair `(X, y)`, a frame or a sparse matrix.
+    columns
+        The features, by name or by position from 1. By default, all but the target.
+    target
+        The target's column. By default the last, unless the source has its own labels.
+    targets
+        "none" for no target, "real" for numbers, "binary" for labels as -1 and +1.
+    positive
+        The label that becomes +1. By default the larger of two.
+    date
+        The column that marks each row. By default the first of dates, or else of text.
+    codes
+        The numbers that words stand for, such as {"yes": 1, "no": 0}.
+    one_hot
+        The columns to encode as a feature for each category; or for each, its categories.
+    missing
+        Whether a missing feature is refused, is read as NaN, or has its row skipped.
+    missing_target
+        Whether a missing target is refused, or has its row skipped.
+    missing_values
+        More words and numbers that stand for a missing cell, such as -9999.
+    gaps
+        The same as missing="sleep".
+    order
+        "date" sorts the rows and skips copies. "file" confirms their order as it is.
+    percent
+        Whether the features are in percent, and are to be read as fractions.
+    role
+        What the columns are to the game, which decides the checks and the advice.
+    pending
+        Whether the last rows may have no target yet. They are set apart as `pending`.
+    width
+        The number of columns of sparse data, which is padded to it.
+    index_zero
+        Whether a LIBSVM file has a column for index 0. By default, if it uses one.
+    header
+        The header's line, or whether the first row is one.
+    comments
+        Whether lines that start with # are comments, even if they look like rows.
+    totals
+        Whether the last row holds totals, and is to be skipped.
+    separator
+        The character between cells. A space stands for any run of blanks.
+    decimal
+        The decimal mark, "." or ",".
+    encoding
+        The encoding of a text file.
+    sheet
+        The sheet of an Excel file, by name or by position from 1.
+    array
+        The array of an .npz file that holds the features.
+
+    Examples
+    --------
+    >>> data = olsim.read_data([[0.5, 2.0, "spam"], [1.5, 0.0, "ham"]], targets="binary")
+    >>> data.targets.tolist(), data.positive
+    ([1.0, -1.0], 'spam')
     """
     choice = Choice(
         columns=_items(columns, "columns"),
@@ -156,7 +190,7 @@ def _fitted(table: Table, dialect: Dialect) -> Table:
         table.notes.append(f"Skipped {table.places.cell(rows - 1)}, which holds totals.")
         table = dataclasses.replace(table.take(np.arange(rows - 1)), places=table.places)
     table.may_hold_totals &= dialect.totals is None
-    if (width := dialect.width) is not None and table.is_sparse:
+    if (width := dialect.width) is not None and not isinstance(table.values, np.ndarray):
         rows, found = table.values.shape
         if found > width:
             origin = table.places.origin
@@ -165,22 +199,22 @@ def _fitted(table: Table, dialect: Dialect) -> Table:
     return table
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: T) -> T:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def _items(value: object, key: str) -> tuple[Any, ...] | None:
+def _items(value: Iterable[T] | None, key: str) -> tuple[T, ...] | None:
     """A list as a tuple. One item may stand alone."""
     if value is None:
         return None
-    items = [value] if isinstance(value, str | int | float) else value
+    items: Iterable = [value] if isinstance(value, str | int | float) else value
     if not isinstance(items, Iterable):
         raise InputError(f"'{key}' should be a list, but it is {value!r}.", key=key)
     return tuple(map(_plain, items))
 
 
 def _encoded(one_hot: Sequence[str | int] | Mapping[str, Sequence[str | int]] | None) -> Encoded:
-    given = one_hot if isinstance(one_hot, Mapping) else {}
+    given: Mapping = one_hot if isinstance(one_hot, Mapping) else {}
     columns = _items(one_hot, "one_hot") or ()
     wanted = "a list of columns, or a table of columns and their categories"
     _require(all(type(column) in (str, int) for column in columns), "one_hot", wanted, one_hot)

@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
-from olsim.data.dataset import Places
+from olsim.data.dataset import Matrix, Places
 from olsim.errors import InputError
 
 
@@ -30,7 +29,7 @@ class Dialect:
 class Table:
     """Every column of a source. A bad cell is an error only once its column is chosen."""
 
-    values: Any  # float64, dense or CSR, owned by the table; NaN where a cell is no number
+    values: Matrix  # float64, owned by the table; NaN where a cell is no number
     places: Places
     texts: dict[int, Sequence[str]] = field(default_factory=dict)  # of columns that have a NaN
     doubts: dict[int, str] = field(default_factory=dict)  # why a column cannot be trusted

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
-from olsim.data import libsvm, read_data
+from olsim.data import read_data
+from olsim.data.formats import libsvm
 from olsim.errors import InputError
 
 

@@ -16,7 +16,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from olsim.data import delimited, read_data
+from olsim.data import read_data
+from olsim.data.formats import delimited
 from olsim.errors import InputError
 
 CLEAN = "a,b,Réel\n1.5,-2,1234.5\n0.25,3,7\n"

@@ -6,10 +6,10 @@ import zipfile
 import numpy as np
 
 from olsim.data.dataset import Places
-from olsim.data.excel import read_excel
+from olsim.data.formats.excel import read_excel
+from olsim.data.formats.objects import read_object, read_pair, text_of
 from olsim.data.limits import check_bytes
-from olsim.data.numbers import Column, table_of
-from olsim.data.objects import read_object, read_pair, text_of
+from olsim.data.parsing.numbers import Column, table_of
 from olsim.data.table import Dialect, Table, bad_file, listed
 from olsim.errors import InputError, suggestion
 

@@ -1,7 +1,7 @@
 """The small data sets that come with scikit-learn."""
 
 from olsim.data.dataset import Places
-from olsim.data.objects import read_pair
+from olsim.data.formats.objects import read_pair
 from olsim.data.table import Table, bad_file, listed
 from olsim.errors import suggestion
 

@@ -11,10 +11,10 @@ from itertools import islice
 
 import numpy as np
 
-from olsim.data.body import columns_of, finish
 from olsim.data.cells import SPREADSHEET_ERROR, is_date, is_gap, is_number, number
-from olsim.data.layout import HEAD, Layout, Row, find_layout
-from olsim.data.numbers import Column
+from olsim.data.parsing.body import columns_of, finish
+from olsim.data.parsing.layout import HEAD, Layout, Row, find_layout
+from olsim.data.parsing.numbers import Column
 from olsim.data.table import Dialect, Table, bad_file, quoted
 from olsim.errors import InputError
 

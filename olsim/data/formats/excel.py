@@ -6,14 +6,19 @@ import warnings
 import zipfile
 from collections.abc import Iterator
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING
 
-from olsim.data.body import columns_of, finish
 from olsim.data.cells import UNSAVED_FORMULA, is_number
-from olsim.data.layout import HEAD, Row, find_layout
-from olsim.data.objects import text_of
+from olsim.data.formats.objects import text_of
+from olsim.data.parsing.body import columns_of, finish
+from olsim.data.parsing.layout import HEAD, Row, find_layout
 from olsim.data.table import Dialect, Table, listed, quoted, unsaved_formula
 from olsim.errors import InputError, suggestion
+
+if TYPE_CHECKING:
+    from openpyxl import Workbook
+    from openpyxl.cell import Cell
+    from openpyxl.worksheet.worksheet import Worksheet
 
 
 def read_excel(data: bytes, origin: str, dialect: Dialect) -> Table:
@@ -49,7 +54,9 @@ def _has_numbers(row: Row) -> bool:
     return UNSAVED_FORMULA in row.cells or any(map(is_number, row.cells))
 
 
-def _sheet_titles(sheets: dict[str, Any], origin: str, wanted: str | int | None) -> list[str]:
+def _sheet_titles(
+    sheets: dict[str, "Worksheet"], origin: str, wanted: str | int | None
+) -> list[str]:
     titles = list(sheets)
     if wanted is None:
         return sorted(titles, key=lambda title: sheets[title].sheet_state != "visible")
@@ -75,7 +82,7 @@ class _Book:
             flag = rb'fullCalcOnLoad="(1|true)"'
             self.uncalculated = bool(re.search(flag, archive.read("xl/workbook.xml")))
 
-    def _opened(self, *, values: bool) -> Any:
+    def _opened(self, *, values: bool) -> "Workbook":
         import openpyxl
 
         return openpyxl.load_workbook(io.BytesIO(self.data), read_only=True, data_only=values)
@@ -87,7 +94,7 @@ class _Book:
             if row.length:
                 yield Row(line, row.cells[: row.length])
 
-    def _text(self, title: str, cell: Any) -> str:
+    def _text(self, title: str, cell: "Cell") -> str:
         if not hasattr(cell, "row"):  # The file has no such cell.
             return ""
         if cell.row <= HEAD and "%" in re.sub(r'"[^"]*"|\\.', "", cell.number_format):
@@ -118,6 +125,6 @@ class _Book:
         return self._formulas[title]
 
 
-def _cells(sheet: Any) -> Iterator[tuple[Any, ...]]:
+def _cells(sheet: "Worksheet") -> Iterator[tuple["Cell", ...]]:
     sheet.reset_dimensions()  # some programs record them wrongly
     return sheet.iter_rows()

@@ -14,7 +14,7 @@ import numpy as np
 from olsim.data.cells import is_date, is_number
 from olsim.data.dataset import Places
 from olsim.data.limits import MAX_FEATURES, check_width
-from olsim.data.numbers import table_of
+from olsim.data.parsing.numbers import table_of
 from olsim.data.table import Dialect, Table, bad_file, quoted
 from olsim.errors import InputError
 

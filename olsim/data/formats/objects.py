@@ -2,23 +2,31 @@
 
 import math
 import sys
-from typing import Any
+from collections.abc import Iterable, Sized
+from typing import TYPE_CHECKING, TypeAlias, TypeGuard
 
 import numpy as np
 
 from olsim.data.dataset import Places
 from olsim.data.limits import check_bytes, check_width
-from olsim.data.numbers import Column, table_of
+from olsim.data.parsing.numbers import Column, table_of
 from olsim.data.table import Table, bad_file
 
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+    from pandas import DataFrame, Series
+    from scipy.sparse import sparray
 
-def read_object(source: Any, origin: str | None = None, decimal: str | None = None) -> Table:
+Rows: TypeAlias = "ArrayLike | DataFrame | Series | sparray"
+
+
+def read_object(source: Rows, origin: str | None = None, decimal: str | None = None) -> Table:
     """Copy an object's values, so that the caller's later edits change nothing."""
     if isinstance(source, tuple) and len(source) == 2 and _is_features(source[0]):
         return read_pair(*source, origin=origin, decimal=decimal)
-    if _is(source, "pandas", "Series"):
+    if _is_series(source):
         source = source.to_frame(name=source.name or "")
-    if _is(source, "pandas", "DataFrame"):
+    if _is_frame(source):
         headings = tuple(str(name).strip() for name in source.columns)
         if headings == tuple(map(str, range(len(headings)))):
             headings = ()  # pandas' 0, 1, 2 would clash with positions from 1
@@ -33,7 +41,7 @@ def read_object(source: Any, origin: str | None = None, decimal: str | None = No
 
 
 def read_pair(
-    features: Any, targets: Any, origin: str | None = None, decimal: str | None = None
+    features: Rows, targets: Rows, origin: str | None = None, decimal: str | None = None
 ) -> Table:
     table = read_object(features, origin or "X", decimal)
     label = read_object(targets, origin or "y", decimal)
@@ -48,30 +56,38 @@ def read_pair(
     return table
 
 
-def _is(value: Any, module: str, name: str) -> bool:
+def _is(value: object, module: str, name: str) -> bool:
     # An object cannot come from a package that nobody has imported.
     return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
 
 
-def _is_sparse(value: Any) -> bool:
+def _is_series(value: object) -> TypeGuard["Series"]:
+    return _is(value, "pandas", "Series")
+
+
+def _is_frame(value: object) -> TypeGuard["DataFrame"]:
+    return _is(value, "pandas", "DataFrame")
+
+
+def _is_sparse(value: object) -> bool:
     return _is(value, "scipy.sparse", "sparray") or _is(value, "scipy.sparse", "spmatrix")
 
 
-def _is_features(value: Any) -> bool:
+def _is_features(value: object) -> bool:
     """Whether the first of two items is an X, and not the first of two rows."""
     if isinstance(value, list | tuple):
         return bool(value) and isinstance(value[0], list | tuple | np.ndarray)
     return hasattr(value, "shape")
 
 
-def _series(series: Any) -> Column:
+def _series(series: "Series") -> Column:
     if series.dtype.kind in "biuf":
         return series.to_numpy(np.float64, na_value=np.nan)
     gaps = series.isna().tolist()
     return [text_of(None if gap else x) for x, gap in zip(series.tolist(), gaps, strict=True)]
 
 
-def text_of(value: Any) -> str:
+def text_of(value: object) -> str:
     """A typed value as the text of a cell."""
     if value is None:
         return ""
@@ -83,7 +99,7 @@ def text_of(value: Any) -> str:
     return str(value).strip()
 
 
-def _sparse(source: Any, origin: str) -> Table:
+def _sparse(source: "sparray", origin: str) -> Table:
     import scipy.sparse
 
     if source.ndim != 2 or source.dtype.kind not in "biuf":
@@ -98,11 +114,12 @@ def _sparse(source: Any, origin: str) -> Table:
     return Table(matrix, Places(origin))
 
 
-def _array(source: Any, origin: str, decimal: str | None) -> Table:
+def _array(source: "ArrayLike", origin: str, decimal: str | None) -> Table:
     try:
         array = np.asarray(source)
     except ValueError:
-        sizes = [len(row) if hasattr(row, "__len__") else 1 for row in source]
+        rows = source if isinstance(source, Iterable) else ()
+        sizes = [len(row) if isinstance(row, Sized) else 1 for row in rows]
         row = next((i for i, size in enumerate(sizes) if size != sizes[0]), 0)
         raise bad_file(
             f"{origin}, row {row + 1} differs in shape from the others. "
@@ -129,8 +146,8 @@ def _array(source: Any, origin: str, decimal: str | None) -> Table:
     else:
         columns = [_column(column) for column in array.reshape(shape).T]
         table = table_of(columns, Places(origin), decimal)
-    if np.ma.is_masked(source):
-        table.values[source.mask.reshape(shape)] = np.nan
+    if _is(source, "numpy.ma", "MaskedArray"):
+        table.values[np.ma.getmaskarray(np.asanyarray(source)).reshape(shape)] = np.nan
     if array.ndim > 2:
         table.notes.append(f"Each row is a {' x '.join(map(str, array.shape[1:]))} array, flat.")
     return table

@@ -6,10 +6,10 @@ import numpy as np
 
 from olsim.data.cells import is_date, is_number, is_word
 from olsim.data.dataset import Places
-from olsim.data.layout import Layout, Row
-from olsim.data.numbers import Column
+from olsim.data.parsing.layout import Layout, Row
+from olsim.data.parsing.numbers import Column
+from olsim.data.parsing.totals import without_totals
 from olsim.data.table import Dialect, Table, bad_file, quoted
-from olsim.data.totals import without_totals
 
 
 def _data_rows(rows: Iterable[Row], layout: Layout) -> Iterator[Row]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from olsim.data.cells import TOTAL, is_date, is_number, number
 from olsim.data.dataset import Places
-from olsim.data.numbers import Column, table_of
+from olsim.data.parsing.numbers import Column, table_of
 from olsim.data.table import Dialect, Table, quoted
 
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from olsim.data.cells import TOTAL, folded, is_number, is_packed_date
-from olsim.data.columns import Choice, Roles, is_category, text_kind
-from olsim.data.dates import has_seconds, times_of
-from olsim.data.gaps import ways_round_gaps
-from olsim.data.labels import Signs
+from olsim.data.selecting.columns import Choice, Roles, is_category, text_kind
+from olsim.data.selecting.dates import has_seconds, times_of
+from olsim.data.selecting.gaps import ways_round_gaps
+from olsim.data.selecting.labels import Signs
 from olsim.data.table import Table, listed, quoted
 
 _COUNTER_NAMES = frozenset(

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from olsim.data.cells import GAPS, folded, is_date, is_gap, is_packed_date, is_word
-from olsim.data.labels import Label
+from olsim.data.selecting.labels import Label
 from olsim.data.table import Table, bad_file, listed
 from olsim.errors import InputError, suggestion
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from olsim.data.cells import folded, is_date, number
-from olsim.data.columns import Roles
+from olsim.data.selecting.columns import Roles
 from olsim.data.table import Table
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")

@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from olsim.data.cells import GAPS, folded, is_missing, number
-from olsim.data.columns import Choice
+from olsim.data.selecting.columns import Choice
 from olsim.data.table import Table
 
 

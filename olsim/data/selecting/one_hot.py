@@ -3,8 +3,8 @@
 import numpy as np
 
 from olsim.data.cells import GAPS, folded
-from olsim.data.columns import Roles
 from olsim.data.limits import check_bytes
+from olsim.data.selecting.columns import Roles
 from olsim.data.table import Table, quoted
 from olsim.errors import InputError
 

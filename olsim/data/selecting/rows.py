@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from olsim.data.columns import Choice, Roles
-from olsim.data.dates import dates_of, times_of
-from olsim.data.gaps import missing_cells, missing_targets
+from olsim.data.selecting.columns import Choice, Roles
+from olsim.data.selecting.dates import dates_of, times_of
+from olsim.data.selecting.gaps import missing_cells, missing_targets
 from olsim.data.table import Table, bad_file, quoted
 from olsim.errors import InputError
 

@@ -2,7 +2,6 @@
 
 import hashlib
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -16,11 +15,11 @@ from olsim.data.cells import (
     is_number,
     number,
 )
-from olsim.data.checks import Parsed, warnings_of
-from olsim.data.columns import Choice, Roles, roles_of, text_kind
-from olsim.data.dataset import Dataset
-from olsim.data.dates import dates_of
-from olsim.data.gaps import (
+from olsim.data.dataset import Dataset, Matrix
+from olsim.data.selecting.checks import Parsed, warnings_of
+from olsim.data.selecting.columns import Choice, Roles, roles_of, text_kind
+from olsim.data.selecting.dates import dates_of
+from olsim.data.selecting.gaps import (
     declare_missing,
     decode,
     head,
@@ -28,9 +27,9 @@ from olsim.data.gaps import (
     missing_targets,
     ways_round_gaps,
 )
-from olsim.data.labels import Label, Signs, signs_of
-from olsim.data.one_hot import Categories, encoded
-from olsim.data.rows import by_date, without_missing
+from olsim.data.selecting.labels import Label, Signs, signs_of
+from olsim.data.selecting.one_hot import Categories, encoded
+from olsim.data.selecting.rows import by_date, without_missing
 from olsim.data.table import Table, bad_file, quoted, unsaved_formula
 from olsim.errors import InputError
 
@@ -50,7 +49,7 @@ def select(table: Table, choice: Choice, sha256: str | None) -> Dataset:
     if choice.order == "date":
         table = by_date(table, roles)
     table = without_missing(table, roles, choice)
-    features: Any = _features(table, roles, choice)
+    features = _features(table, roles, choice)
     blocks, categories = encoded(table, roles)
     if blocks:
         features = np.hstack([features, *blocks])
@@ -59,7 +58,10 @@ def select(table: Table, choice: Choice, sha256: str | None) -> Dataset:
     with np.errstate(all="ignore"):
         table.warnings += warnings_of(Parsed(table, roles, choice, dates, signs))
 
-    arrays = [features.data, features.indices, features.indptr] if table.is_sparse else [features]
+    if isinstance(features, np.ndarray):
+        arrays = [features]
+    else:
+        arrays = [features.data, features.indices, features.indptr]
     arrays += [] if targets is None else [targets]
     for array in arrays:
         array.flags.writeable = False
@@ -124,7 +126,7 @@ def _targets(
     return signs.values if signs else _real_targets(holder, at, choice), name, signs
 
 
-def _features(table: Table, roles: Roles, choice: Choice) -> Any:
+def _features(table: Table, roles: Roles, choice: Choice) -> Matrix:
     chosen = roles.features
     for j, doubt in table.doubts.items():
         if chosen is None or j in chosen:
@@ -138,7 +140,7 @@ def _features(table: Table, roles: Roles, choice: Choice) -> Any:
                 "it out of columns.",
                 key="columns",
             )
-    if table.is_sparse:
+    if not isinstance(table.values, np.ndarray):
         features = table.values if chosen is None else table.values[:, chosen]
         features.sum_duplicates()
         if np.isfinite(features.data).all():
@@ -190,7 +192,7 @@ def _column(table: Table, column: int) -> np.ndarray:
     if column in table.doubts:
         raise bad_file(table.doubts[column])
     values = table.values[:, [column]]
-    return (values.toarray() if table.is_sparse else values).ravel()
+    return (values if isinstance(values, np.ndarray) else values.toarray()).ravel()
 
 
 def _real_targets(table: Table, column: int, choice: Choice) -> np.ndarray:
