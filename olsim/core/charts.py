@@ -244,6 +244,11 @@ class Chart:
                 f"The axes of the chart '{self.id}' need a tick for each row and each column."
             )
 
+    @property
+    def band(self) -> str:
+        """What its bands enclose."""
+        return ", or ".join(dict.fromkeys(line.band for line in self.series if line.band))
+
 
 def _as_text(description: object, *keys: str) -> None:
     """A number in place of a name would stop the page's script."""

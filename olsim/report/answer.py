@@ -3,32 +3,33 @@
 from collections import Counter
 from dataclasses import dataclass
 
+from olsim.core.formatting import counted, number
 from olsim.report import text
 from olsim.report.certificates import quotation
-from olsim.report.claims import Claim
-from olsim.report.model import Estimate
-from olsim.report.study import Contest, Panel, Study
+from olsim.report.summary import Leaderboard, MatchGroup, RunSummary
+from olsim.report.tables.claims import Claim
+from olsim.report.tables.table import Estimate
 
 _MOST_LINES = 6
 
 
 @dataclass(frozen=True)
 class Answer:
-    """`alarms` say why the run is not complete. `tally` counts the guarantees by verdict."""
+    """The opening lines. `alarms` say why the run is not complete. `verdicts` are counts."""
 
     alarms: list[str]
     headline: str
     details: list[str]
-    tally: dict[str, int]
+    verdicts: dict[str, int]
     violations: list[str]
 
 
-def answer_of(study: Study, claims: list[Claim]) -> Answer:
-    alarms = _alarms(study)
-    sentences = _outcome(study)
+def answer_of(summary: RunSummary, claims: list[Claim]) -> Answer:
+    alarms = _alarms(summary)
+    sentences = _outcome(summary)
     if alarms and sentences:
         sentences[0] = f"Among the finished matches, {sentences[0]}"
-    if certificates := study.info["certificates"]:
+    if certificates := summary.info["certificates"]:
         sentences.append(quotation(certificates))
     headline, *details = sentences or ["No match was finished."]
     violations = [
@@ -36,88 +37,89 @@ def answer_of(study: Study, claims: list[Claim]) -> Answer:
         for claim in claims
         if claim.verdict == "violated"
     ]
-    tally = dict(Counter(claim.verdict for claim in claims))
-    return Answer(alarms, headline, details, tally, violations[:_MOST_LINES])
+    verdicts = dict(Counter(claim.verdict for claim in claims))
+    return Answer(alarms, headline, details, verdicts, violations[:_MOST_LINES])
 
 
-def _alarms(study: Study) -> list[str]:
-    planned = sum(contest.info["repeats"] for contest in study.contests)
-    failed = sum(len(contest.failed) for contest in study.contests)
+def _alarms(summary: RunSummary) -> list[str]:
+    planned = sum(group.info["repeats"] for group in summary.groups)
+    failed = sum(len(group.failed) for group in summary.groups)
     alarms = []
-    if study.info["status"] != "complete":
-        played = f": {len(study.records):,} of {planned:,} matches were played" if planned else ""
-        alarms.append(f"This run is incomplete ({study.info['status']}){played}.")
+    if summary.info["status"] != "complete":
+        played = f": {len(summary.records):,} of {planned:,} matches were played" if planned else ""
+        alarms.append(f"This run is incomplete ({summary.info['status']}){played}.")
     if failed:
-        alarms.append(f"{failed:,} of {text.counted(planned, 'match', 'matches')} failed.")
+        alarms.append(f"{failed:,} of {counted(planned, 'match', 'matches')} failed.")
     return alarms
 
 
-def _outcome(study: Study) -> list[str]:
-    panels = [panel for panel in study.panels if any(c.done for c in panel.contests)]
-    if len(panels) <= 1:
-        return [sentence for panel in panels for sentence in _panel_sentences(study, panel)]
-    details = [" ".join(_panel_sentences(study, panel)) for panel in panels[: _MOST_LINES + 1]]
-    details = details if len(panels) <= _MOST_LINES and not study.swept else []
+def _outcome(summary: RunSummary) -> list[str]:
+    boards = [board for board in summary.leaderboards if any(c.done for c in board.groups)]
+    if len(boards) <= 1:
+        return [sentence for board in boards for sentence in _board_sentences(summary, board)]
+    details = [" ".join(_board_sentences(summary, board)) for board in boards[: _MOST_LINES + 1]]
+    details = details if len(boards) <= _MOST_LINES and not summary.swept else []
     scores = [
-        (score, contest, panel)
-        for panel in panels
-        for contest, score in panel.ranking(study.quantity)
+        (score, group, board)
+        for board in boards
+        for group, score in board.ranking(summary.quantity)
     ]
     least, most = (pick(scores, key=lambda item: item[0].mean) for pick in (min, max))
-    name = study.name_of(study.quantity)
+    name = summary.name_of(summary.quantity)
     if not details:
         details = [
-            f"{word}: {_amount(study, score)}, by {contest.learner} against {panel.title}."
-            for word, (score, contest, panel) in (("Least", least), ("Most", most))
+            f"{word}: {_amount(summary, score)}, by {group.learner} against {board.title}."
+            for word, (score, group, board) in (("Least", least), ("Most", most))
         ]
-    kind = "settings" if study.swept or "runs" in study.info else "adversaries"
-    contested = [panel for panel in panels if sum(bool(c.done) for c in panel.contests) > 1]
-    if not contested:
-        who = text.listed(contest.learner for contest in study.played)
-        low, high = text.number(least[0].mean), text.number(most[0].mean)
+    kind = "settings" if summary.swept or "runs" in summary.info else "adversaries"
+    ranked = [board for board in boards if sum(bool(c.done) for c in board.groups) > 1]
+    if not ranked:
+        who = text.listed(group.learner for group in summary.played)
+        low, high = number(least[0].mean), number(most[0].mean)
         span = f"of {low}" if low == high else f"from {low} to {high}"
-        return [f"{who} ended with {name} {span}, over {len(panels):,} {kind}.", *details]
-    wins = Counter(c.learner for panel in contested for c in panel.leaders(study.quantity))
+        return [f"{who} ended with {name} {span}, over {len(boards):,} {kind}.", *details]
+    wins = Counter(c.learner for board in ranked for c in board.leaders(summary.quantity))
     top = max(wins.values())
     winners = [learner for learner, count in wins.items() if count == top]
-    lowest = "fewest" if study.quantity == "mistakes" else "lowest"
-    tied = " or tied for it" if wins.total() > len(contested) else ""
+    lowest = "fewest" if summary.quantity == "mistakes" else "lowest"
+    tied = " or tied for it" if wins.total() > len(ranked) else ""
     return [
         f"{text.listed(winners)} {'each ' * (len(winners) > 1)}had the {lowest} {name}{tied} "
-        f"{'against' if kind == 'adversaries' else 'in'} {top:,} of {len(contested):,} {kind}.",
+        f"{'against' if kind == 'adversaries' else 'in'} {top:,} of {len(ranked):,} {kind}.",
         *details,
     ]
 
 
-def _amount(study: Study, score: Estimate) -> str:
-    name = study.name_of(study.quantity)
-    if study.quantity == "mistakes":
+def _amount(summary: RunSummary, score: Estimate) -> str:
+    name = summary.name_of(summary.quantity)
+    if summary.quantity == "mistakes":
         return f"{text.cell(score)} {name.removesuffix('s') if score.mean == 1 else name}"
     return f"{'mean ' * bool(score.error)}{name} {text.cell(score)}"
 
 
-def _in_own_terms(contest: Contest) -> str:
-    score = contest.estimate(contest.measure) if contest.measure else None
-    return "" if score is None else f" ({text.name_of(contest.measure)} {text.cell(score)})"
+def _with_measure(summary: RunSummary, group: MatchGroup) -> str:
+    score = group.estimate(name := group.wording.measure)
+    return "" if score is None else f" ({summary.name_of(name)} {text.cell(score)})"
 
 
-def _panel_sentences(study: Study, panel: Panel) -> list[str]:
-    ranking, leaders = panel.ranking(study.quantity), panel.leaders(study.quantity)
-    (first, score), against = ranking[0], f"against {panel.title}"
-    amount = _amount(study, score) + _in_own_terms(first) * (len(leaders) == 1)
+def _board_sentences(summary: RunSummary, board: Leaderboard) -> list[str]:
+    ranking, leaders = board.ranking(summary.quantity), board.leaders(summary.quantity)
+    (first, score), against = ranking[0], f"against {board.title}"
+    amount = _amount(summary, score) + _with_measure(summary, first) * (len(leaders) == 1)
     if len(ranking) == 1:
-        rounds = text.counted(max(record["rounds"] for record in first.done), "round")
+        rounds = counted(max(record["rounds"] for record in first.done), "round")
         return [f"{first.learner} ended with {amount} after {rounds} {against}."]
-    names = text.listed(contest.learner for contest in leaders)
+    names = text.listed(group.learner for group in leaders)
     if len(leaders) == len(ranking):
         return [f"{names} tied {against}, with {amount}."]
     second, runner_up = ranking[len(leaders)]
-    lead = second.minus(first, study.quantity) or Estimate(runner_up.mean - score.mean)
+    lead = second.minus(first, summary.quantity) or Estimate(runner_up.mean - score.mean)
     unsure = lead.error is not None and lead.mean < 2 * lead.error
     verb = "tied for first" if len(leaders) > 1 else "led" if unsure else "won"
-    margin = f"Next came {second.learner}{_in_own_terms(second)}, behind by {text.cell(lead)}"
-    if second.measure:
-        margin += f" in {study.name_of(study.quantity)}"
+    measure = _with_measure(summary, second)
+    margin = f"Next came {second.learner}{measure}, behind by {text.cell(lead)}"
+    if measure:
+        margin += f" in {summary.name_of(summary.quantity)}"
     if unsure:
         margin += ", which is less than two standard errors: it may be chance"
     elif lead.error is None and first.info["adversary"].get("behaviour") == "iid":
@@ -125,6 +127,6 @@ def _panel_sentences(study: Study, panel: Panel) -> list[str]:
     return [f"{names} {verb} {against}, with {amount}.", f"{margin}."]
 
 
-def tally_sentence(tally: dict[str, int]) -> str:
-    parts = [f"{count:,} {verdict}" for verdict, count in tally.items()]
+def verdict_sentence(verdicts: dict[str, int]) -> str:
+    parts = [f"{count:,} {verdict}" for verdict, count in verdicts.items()]
     return f"Guarantees: {', '.join(parts)}." if parts else ""

@@ -4,13 +4,14 @@ import json
 import os
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
 
 import pyarrow as pa
 
+from olsim.core.records import MatchRecord
 from olsim.errors import InputError
 from olsim.storage.batch import Batch
 from olsim.storage.run import RunData, batch_of
+from olsim.storage.schema import CertificateRecord, Manifest, Pairing
 
 
 def combined(runs: Sequence[RunData]) -> RunData:
@@ -19,9 +20,9 @@ def combined(runs: Sequence[RunData]) -> RunData:
     uses = Counter(
         name for run in runs for name in {p["learner"]["name"] for p in run.info["pairings"]}
     )
-    pairings: list[dict[str, Any]] = []
-    records: list[dict[str, Any]] = []
-    certificates: list[dict[str, Any]] = []
+    pairings: list[Pairing] = []
+    records: list[MatchRecord] = []
+    certificates: list[CertificateRecord] = []
     series: dict[str, list[pa.Table]] = {}
     for run, name in zip(runs, names, strict=True):
         batch = batch_of(run)
@@ -34,7 +35,7 @@ def combined(runs: Sequence[RunData]) -> RunData:
                 "pairing": pairing["pairing"] + first_pairing,
                 "learner": pairing["learner"] | {"name": renamed[pairing["learner"]["name"]]},
                 "run": name,
-                "arena": _arena(run.info, pairing),
+                "conditions": _conditions(run.info, pairing),
             }
             for pairing in run.info["pairings"]
         ]
@@ -52,8 +53,8 @@ def combined(runs: Sequence[RunData]) -> RunData:
             | {
                 "label": f"{c.get('label') or c['theorem']} ({name})",
                 "predictor": f"{c['predictor']} (in the run {name})",
-                "learner": renamed.get(c.get("learner"), c.get("learner")),
-                "match": c.get("match") and c["match"] + first_match,
+                "learner": renamed.get(c.get("learner") or ""),
+                "match": (number := c.get("match")) and number + first_match,
                 "together": False,
                 "best": False,
             }
@@ -64,24 +65,24 @@ def combined(runs: Sequence[RunData]) -> RunData:
             place = table.column_names.index("match")
             series.setdefault(kind, []).append(table.set_column(place, "match", numbers))
     statuses = [run.info["status"] for run in runs]
-    info: dict[str, Any] = {
+    info: Manifest = {
         "title": f"A comparison of {', '.join(names[:-1])} and {names[-1]}",
         "status": next((status for status in statuses if status != "complete"), "complete"),
         "scenario": {},
         "pairings": pairings,
         "certificates": certificates,
         "runs": [run.info | {"name": name} for run, name in zip(runs, names, strict=True)],
+        "data": list({repr(account): account for run in runs for account in run.data}.values()),
+        "notes": list(dict.fromkeys(line for run in runs for line in run.info.get("notes", ()))),
+        "warnings": list(dict.fromkeys(line for run in runs for line in run.info["warnings"])),
     }
-    info["data"] = list({repr(account): account for run in runs for account in run.data}.values())
-    for key in ("notes", "warnings"):
-        info[key] = list(dict.fromkeys(line for run in runs for line in run.info.get(key, ())))
     try:
         tables = {k: pa.concat_tables(v, promote_options="permissive") for k, v in series.items()}
     except pa.ArrowException:
         raise InputError(
             "These runs are of games too unlike to share a report. Draw them one at a time."
         ) from None
-    return RunData(info, Batch(records, tables))
+    return RunData(info, Batch(records, tables), games=runs[0]._games)
 
 
 def _names(runs: Sequence[RunData]) -> list[str]:
@@ -95,7 +96,7 @@ def _names(runs: Sequence[RunData]) -> list[str]:
     return [os.path.join(*path[-length:]) for path in paths]
 
 
-def _arena(info: dict[str, Any], pairing: dict[str, Any]) -> str:
+def _conditions(info: Manifest, pairing: Pairing) -> str:
     """Learners of different runs are ranked against each other only if this is the same."""
     inputs = [item for item in info.get("inputs", []) if item["kind"] == "data"]
     facts = [

@@ -1,31 +1,50 @@
 """Which charts and tables a run's report has, and in what order."""
 
 import dataclasses
-from collections import Counter
-from collections.abc import Iterator
+import itertools
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from olsim.report import hypotheses, standings, text, weights
+from olsim.core.charts import Chart
+from olsim.core.formatting import spread
+from olsim.report import text
 from olsim.report.answer import Answer, answer_of
-from olsim.report.certificates import certificate_section
-from olsim.report.claims import claims_in, claims_table
-from olsim.report.curves import MOST_CHARTS, chart_panels, curve_galleries
-from olsim.report.model import Chart, Section, Table
-from olsim.report.outlook import outlook_tables
-from olsim.report.sources import data_section
-from olsim.report.study import Study
-from olsim.report.sweeps import sweep_galleries
+from olsim.report.certificates import MOST_SHOWN, certificates_table
+from olsim.report.charts.certificates import certificate_galleries
+from olsim.report.charts.curves import MOST_CHARTS, charted_boards
+from olsim.report.charts.galleries import curves_and_play
+from olsim.report.charts.sweeps import sweep_galleries
+from olsim.report.summary import RunSummary
+from olsim.report.tables import scores
+from olsim.report.tables.claims import claims_in, claims_table
+from olsim.report.tables.forecasts import forecast_tables
+from olsim.report.tables.sources import data_tables
+from olsim.report.tables.table import Table
 from olsim.report.transcript import transcript_rows
 from olsim.storage.run import RunData
+from olsim.storage.schema import CertificateRecord
 
-_MOST_EXAMPLES, _LONGEST_TRANSCRIPT = 20, 200
+_MOST_TRANSCRIPTS, _LONGEST_TRANSCRIPT = 20, 200
+
+
+@dataclass(frozen=True)
+class Section:
+    """A heading and what is under it. The page shows a long gallery one chart at a time."""
+
+    title: str
+    galleries: Sequence[Sequence[Chart]] = ()
+    tables: Sequence[Table] = ()
+    notes: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
 class Report:
-    study: Study
+    """All that is shown of a run. `notices` say which of a game's own charts it lacks, and why."""
+
+    summary: RunSummary
     answer: Answer
     sections: list[Section]
+    notices: list[str]
 
     @property
     def charts(self) -> list[Chart]:
@@ -37,68 +56,67 @@ class Report:
 
 
 def report_of(results: RunData) -> Report:
-    study = Study(results)
-    claims = claims_in(study)
-    scores = [
-        *standings.cross_tables(study),
-        standings.scores_table(study),
-        *standings.paired_tables(study),
-        *outlook_tables(study),
+    summary = RunSummary(results)
+    claims = claims_in(summary)
+    tables = [
+        *scores.cross_tables(summary),
+        scores.scores_table(summary),
+        *scores.paired_tables(summary),
+        *forecast_tables(summary),
     ]
-    settings = len(chart_panels(study))
+    settings = len(charted_boards(summary))
     left_out = f"{MOST_CHARTS} of the {settings:,} settings are drawn. The saved run has them all."
+    curves, play = curves_and_play(summary)
+    sources = list(data_tables(summary.info))
+    more = len(results.data) - len(sources)
     sections = [
-        Section("Failures", tables=list(standings.failure_tables(study))),
-        Section("Sweep", sweep_galleries(study)),
-        Section("Curves", curve_galleries(study), notes=[left_out] * (settings > MOST_CHARTS)),
-        Section("Scores", tables=scores),
+        Section("Failures", tables=list(scores.failure_tables(summary))),
+        Section("Sweep", sweep_galleries(summary)),
+        Section("Curves", curves, notes=[left_out] * (settings > MOST_CHARTS)),
+        Section("Scores", tables=tables),
         Section("Guarantees", tables=[claims_table(claims)]),
-        certificate_section(study),
-        Section("Play", _play_galleries(study)),
-        Section("Transcripts", tables=list(_transcripts(study))),
-        data_section(study.info),
+        _certificate_section(summary.info["certificates"]),
+        Section("Play", play),
+        Section("Transcripts", tables=list(_transcripts(summary))),
+        Section("Data", tables=sources, notes=[f"run.json has {more:,} more."] * bool(more)),
     ]
-    return Report(study, answer_of(study, claims), _tidied(sections))
+    return Report(summary, answer_of(summary, claims), _tidied(sections), summary.games.notices)
 
 
-def _play_galleries(study: Study) -> list[list[Chart]]:
-    """What happened inside the first finished repeat of each contest."""
-    contests = text.spread(study.played, _MOST_EXAMPLES)
-    panels = text.spread(chart_panels(study), _MOST_EXAMPLES // 2)
-    spaces = [chart for panel in panels for chart in hypotheses.version_space_charts(study, panel)]
-    makers = (
-        hypotheses.tree_charts,
-        weights.boundary_charts,
-        weights.iterate_charts,
-        weights.weight_charts,
-    )
-    trees, boundaries, iterates, by_round = (
-        [chart for contest in contests for chart in make(study, contest)] for make in makers
-    )
-    return [spaces, trees, boundaries + iterates, by_round]
+def _certificate_section(certificates: list[CertificateRecord]) -> Section:
+    if not certificates:
+        return Section("Certificates")
+    note = f"Terms and assumptions are shown for {MOST_SHOWN} of the {len(certificates):,}."
+    galleries, table = certificate_galleries(certificates), certificates_table(certificates)
+    return Section("Certificates", galleries, [table], [note] * (len(certificates) > MOST_SHOWN))
 
 
-def _transcripts(study: Study) -> Iterator[Table]:
-    """Of matches short enough to read, with more to them than their totals."""
-    if not any(study.decisions.is_scalar(name) for name in study.decisions.names[2:]):
+def _transcripts(summary: RunSummary) -> Iterator[Table]:
+    """Of matches short enough to read, unless their moves are all vectors, which charts show."""
+    moves = summary.decisions.names[2:]
+    if moves and not any(map(summary.decisions.is_scalar, moves)):
         return
-    short = [c for c in study.played if c.done[0]["rounds"] <= _LONGEST_TRANSCRIPT]
-    for contest in text.spread(short, _MOST_EXAMPLES):
-        if rows := transcript_rows(study.results, contest.done[0]["match"]):
-            columns = [text.capital(study.name_of(name)) for name in rows[0]]
+    short = [c for c in summary.played if c.done[0]["rounds"] <= _LONGEST_TRANSCRIPT]
+    for group in spread(short, _MOST_TRANSCRIPTS):
+        if rows := transcript_rows(summary.results, group.done[0]["match"]):
+            columns = [text.capital(summary.name_of(name)) for name in rows[0]]
             cells = [list(row.values()) for row in rows]
-            yield Table("transcript", contest.title, columns, cells, contest.example.strip())
+            yield Table(
+                "transcript", group.title, columns, cells, group.caption_of(group.done[0]).strip()
+            )
 
 
 def _tidied(sections: list[Section]) -> list[Section]:
     """Without whatever is empty, and with a number on each id that came before."""
     # An id names a file. Windows reserves these, and like macOS ignores the case of letters.
-    seen = Counter(["aux", "con", "nul", "prn"])
+    seen = {"aux", "con", "nul", "prn"}
 
     def fresh(name: str) -> str:
-        name = "".join(c if c.isascii() and c.isalnum() else "-" for c in name)[:80]
-        count = seen[name.lower()] = seen[name.lower()] + 1
-        return name if count == 1 else f"{name}-{count}"
+        name = "".join(c if c.isascii() and c.isalnum() else "-" for c in name)[:80] or "chart"
+        numbered = itertools.chain([name], (f"{name}-{count}" for count in itertools.count(2)))
+        name = next(choice for choice in numbered if choice.lower() not in seen)
+        seen.add(name.lower())
+        return name
 
     tidy = []
     for section in sections:

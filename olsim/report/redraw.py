@@ -4,19 +4,21 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from olsim.errors import InputError
-from olsim.report import exports
 from olsim.report.comparison import combined
-from olsim.report.contents import report_of
-from olsim.report.page import page_of
+from olsim.report.contents import Report
+from olsim.report.games import games_in
+from olsim.report.renderers import table_files
+from olsim.report.renderers.page import render
 from olsim.storage.atomic import writing_together
 from olsim.storage.folder import REPORT, RunFolder, SaveError
 from olsim.storage.manifest import MANIFEST
 from olsim.storage.run import RunData, read_run
 
 
-def opened(runs: Sequence[Path], out: Path | None) -> tuple[RunData, Path]:
+def opened(runs: Sequence[Path], out: Path | None, plugins: Sequence[Path]) -> tuple[RunData, Path]:
     """The runs as one, and the folder for their report."""
-    loaded = [read_run(run) for run in runs]
+    games = games_in(plugins)
+    loaded = [read_run(run, games) for run in runs]
     results = loaded[0] if len(loaded) == 1 else combined(loaded)
     if out is None and results.folder is not None:
         return results, results.folder
@@ -33,13 +35,13 @@ def opened(runs: Sequence[Path], out: Path | None) -> tuple[RunData, Path]:
 
 
 def write_report(
-    results: RunData, folder: Path, figures: Sequence[str], tables: Sequence[str], log: bool
+    report: Report, folder: Path, figures: Sequence[str], tables: Sequence[str], log: bool
 ) -> list[Path]:
     """Returns the files written, the page first. An earlier report stays until all are."""
     written = []
     try:
         with writing_together() as write:
-            for name, content in _files_of(results, figures, tables, log):
+            for name, content in _files_of(report, figures, tables, log):
                 written.append(folder / name)
                 data = content.encode(errors="replace") if isinstance(content, str) else content
                 write(folder / name, data)
@@ -52,21 +54,20 @@ def write_report(
 
 
 def _files_of(
-    results: RunData, figures: Sequence[str], tables: Sequence[str], log: bool
+    report: Report, figures: Sequence[str], tables: Sequence[str], log: bool
 ) -> Iterator[tuple[str, str | bytes]]:
-    report = report_of(results)
-    yield REPORT, page_of(report)
+    yield REPORT, render(report)
     for format in tables:
         for table in report.tables:
-            yield f"tables/{table.id}.{format}", exports.WRITERS[format](table)
+            yield f"tables/{table.id}.{format}", table_files.WRITERS[format](table)
     if figures and report.charts:
-        from olsim.report.figures import file_of
+        from olsim.report.renderers.figures import file_of
 
         for chart in report.charts:
             for format in figures:
                 yield f"figures/{chart.id}.{format}", file_of(chart, format, log=log)
         captions = [
-            f"- `{chart.id}`: {exports.markdown_text(f'{chart.title}. {chart.caption}')}\n"
+            f"- `{chart.id}`: {table_files.markdown_text(f'{chart.title}. {chart.caption}')}\n"
             for chart in report.charts
         ]
         yield "figures/captions.md", "".join(captions)

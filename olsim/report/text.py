@@ -3,24 +3,13 @@
 import decimal
 import json
 import math
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypeVar
+from collections.abc import Iterable, Mapping
 
-import numpy as np
+from olsim.core.formatting import number
+from olsim.core.records import Json
+from olsim.report.tables.table import Cell, Estimate
 
-from olsim.report.model import Estimate
-
-Item = TypeVar("Item")
 _NAMES = {"pseudo_regret": "pseudo-regret", "rmse": "RMSE", "mae": "MAE", "mape": "MAPE"}
-
-
-def number(value: float, digits: int = 4) -> str:
-    if not math.isfinite(value):
-        return str(value)
-    if isinstance(value, int) or 10 ** (digits - 1) <= abs(value) < 1e12:
-        return f"{round(value):,}"
-    rounded = float(f"{value:.{digits}g}") + 0.0
-    return f"{rounded:,.0f}" if 1000 <= abs(rounded) < 1e12 else f"{rounded:.{digits}g}"
 
 
 def rounded_up(value: float) -> str:
@@ -41,7 +30,7 @@ def _with_error(mean: float, error: float) -> str:
     return f"{mean:z,.{places}f} ± {error:,.{places}f}"
 
 
-def cell(value: Any) -> str:
+def cell(value: Cell) -> str:
     if isinstance(value, Estimate):
         # Repeats that differ only by rounding have no error worth showing.
         if value.error is None or value.error <= 1e-12 * abs(value.mean):
@@ -56,14 +45,14 @@ def cell(value: Any) -> str:
     return "" if value is None else str(value)
 
 
-def setting(value: Any) -> str:
+def setting(value: Json) -> str:
     """A swept value, which may be a list or a table."""
     if isinstance(value, float):
         return f"{value:.6g}"
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def settings(sweep: Mapping[str, Any]) -> str:
+def settings(sweep: Mapping[str, Json]) -> str:
     return ", ".join(f"{key} = {setting(value)}" for key, value in sweep.items())
 
 
@@ -77,10 +66,6 @@ def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def counted(count: int, one: str, many: str = "") -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"
-
-
 def listed(names: Iterable[str], most: int = 3) -> str:
     names = list(dict.fromkeys(names))
     if len(names) > most:
@@ -90,10 +75,3 @@ def listed(names: Iterable[str], most: int = 3) -> str:
 
 def shortened(text: str, most: int) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
-
-
-def spread(items: Sequence[Item], most: int) -> list[Item]:
-    """At most so many of the items, evenly spaced, with the first and the last."""
-    if len(items) <= most:
-        return list(items)
-    return [items[i] for i in np.linspace(0, len(items) - 1, most).round().astype(int)]

@@ -1,15 +1,15 @@
 """A match round by round, from the decisions that it recorded."""
 
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 from olsim.errors import printable
-from olsim.storage.rounds import rounds_of
+from olsim.storage.rounds import Scalar, rounds_of
 from olsim.storage.run import RunData, batch_of
 
 _MOST_MATCHES, _MOST_ROWS = 20, 200
 
 
-def transcript_rows(results: RunData, match_number: int) -> list[dict[str, Any]]:
+def transcript_rows(results: RunData, match_number: int) -> list[dict[str, Scalar]]:
     """A row for each recorded round, with the totals so far. Vectors are left out."""
     return rounds_of(batch_of(results), match_number)
 
@@ -32,16 +32,17 @@ def print_transcripts(results: RunData) -> None:
         print(f"\n{len(records) - _MOST_MATCHES:,} more transcripts are in the saved run.")
 
 
-def table_lines(rows: list[dict[str, Any]]) -> list[str]:
+def table_lines(rows: Sequence[Mapping[str, Scalar]]) -> list[str]:
     """Rows as aligned text. An exact fraction stands in for its rounded point."""
-    names = [name for name in rows[0] if name != "point" or "fraction" not in rows[0]]
-    cells = [["point" if name == "fraction" else name for name in names]]
+    exact = "point" in rows[0] and isinstance(rows[0].get("fraction"), str)
+    names = [name for name in rows[0] if not (exact and name == "point")]
+    cells = [["point" if exact and name == "fraction" else name for name in names]]
     cells += [[_cell(row[name]) for name in names] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return ["".join(c.rjust(w + 2) for c, w in zip(row, widths, strict=True)) for row in cells]
 
 
-def _cell(value: Any) -> str:
+def _cell(value: Scalar) -> str:
     if value is None:
         return "?"
     return f"{value:.6g}" if isinstance(value, float) else printable(str(value))

@@ -3,14 +3,13 @@
 import functools
 import itertools
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 
-class Recordings:
-    """A match's rows lie together, in the order of their rounds."""
+class RoundTable:
+    """One of those tables. A match's rows lie together, in the order of their rounds."""
 
     def __init__(self, table: pa.Table) -> None:
         self.table = table
@@ -33,7 +32,7 @@ class Recordings:
 
     def is_numeric(self, name: str) -> bool:
         kind = self.table.schema.field(name).type
-        return bool(pa.types.is_floating(kind) or pa.types.is_integer(kind))
+        return bool(pa.types.is_floating(kind) or pa.types.is_integer(kind) or kind == pa.bool_())
 
     def is_scalar(self, name: str) -> bool:
         return not pa.types.is_nested(self.table.schema.field(name).type)
@@ -72,13 +71,19 @@ class Recordings:
             shared = shared[counts == len(matches)]
             rows = rows[np.isin(rounds, shared)]
         values = self._column(name)[rows].astype(float).reshape(len(matches), len(shared))
+        values[np.isinf(values)] = np.nan
         return None if np.isnan(values).all() else (shared, values)
 
     @functools.cached_property
-    def _codes(self) -> dict[str, tuple[np.ndarray, dict[Any, int]]]:
+    def _codes(self) -> dict[str, tuple[np.ndarray, dict[str, int]]]:
         found = {}
         for name in ("side", "id"):
             column = self.table[name].dictionary_encode().unify_dictionaries().combine_chunks()
             labels = column.dictionary.to_pylist()
             found[name] = column.indices.to_numpy(), {label: i for i, label in enumerate(labels)}
         return found
+
+
+def mean_of(rows: np.ndarray) -> np.ndarray:
+    """The mean of what `stacked` gives, with no rounding where the repeats agree."""
+    return rows[0] if (rows == rows[0]).all() else rows.mean(axis=0)

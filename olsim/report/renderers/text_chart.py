@@ -6,8 +6,9 @@ import numpy as np
 from rich.cells import cell_len
 from rich.text import Text
 
-from olsim.report import text
-from olsim.report.model import COLOURS, Chart, Series
+from olsim.core.charts import Chart, Series
+from olsim.core.formatting import number
+from olsim.report.renderers.palette import COLOURS
 
 _HEIGHT = 9
 _CURVES = {True: "●■◆○□◇", False: "*o+#x@"}
@@ -22,7 +23,9 @@ _BOUNDS = {
 _MOST_BOUNDS = 4
 
 
-def sketch(chart: Chart, width: int, fit: Callable[[str], str], *, unicode: bool) -> Iterator[Text]:
+def text_chart(
+    chart: Chart, width: int, fit: Callable[[str], str], *, unicode: bool
+) -> Iterator[Text]:
     """The lines of the picture, and then of its legend. `fit` makes a name safe to print."""
     learners = [series for series in chart.series if series.dash == "solid"]
     curves = list(zip(_CURVES[unicode], learners, strict=False))
@@ -36,7 +39,7 @@ def sketch(chart: Chart, width: int, fit: Callable[[str], str], *, unicode: bool
     high = max(0.0, *(float(np.nanmax(series.y)) for _, series in drawn))
     high = high if high > low else low + 1
     last = max(int(series.x[-1]) for _, series in drawn)
-    labels = {0: text.number(high, 3), _HEIGHT - 1: text.number(low, 3)}
+    labels = {0: number(high, 3), _HEIGHT - 1: number(low, 3)}
     margin = max(map(len, labels.values()))
     columns = width - margin - 2
     rounds = np.linspace(1, last, columns)

@@ -1,40 +1,37 @@
 """`report.html`: one file that works offline."""
 
 import base64
-import dataclasses
 import functools
 import importlib.util
 import json
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import jinja2
 import numpy as np
 
+from olsim.core.formatting import counted
+from olsim.core.records import Json
 from olsim.report import certificates, text
-from olsim.report.contents import Report, report_of
-from olsim.report.model import COLOURS, HEAT
-from olsim.report.study import Study
-from olsim.storage.run import RunData
+from olsim.report.contents import Report
+from olsim.report.renderers.palette import COLOURS, HEAT
+from olsim.report.summary import MatchGroup, RunSummary
+from olsim.storage.schema import Manifest
 
 _ASSETS = Path(__file__).parent
-_ONE_OF = {"experts": "expert", "hypotheses": "hypothesis", "points": "point", "words": "word"}
 _MOST_TEXT = 100_000
 
 
-def render(results: RunData) -> str:
-    return page_of(report_of(results))
-
-
-def page_of(report: Report) -> str:
-    study = report.study
-    shown = study.info["certificates"] and certificates.selection(study.info["certificates"])
+def render(report: Report) -> str:
+    summary = report.summary
+    found = summary.info["certificates"]
+    shown = certificates.selection(found) if found else []
     return template("page.html").render(
         report=report,
-        info=study.info,
-        facts=_facts(study),
-        runs=[_origin(info) for info in study.info.get("runs", [study.info])],
-        players=_players(study),
+        info=summary.info,
+        facts=_facts(summary),
+        runs=[_origin(info) for info in summary.info.get("runs", [summary.info])],
+        players=_players(summary),
         statements=list(zip(certificates.names_of(shown), shown, strict=True)),
         style=(_ASSETS / "page.css").read_text(encoding="utf-8"),
         script=(_ASSETS / "page.js").read_text(encoding="utf-8"),
@@ -67,43 +64,50 @@ def _data(report: Report) -> str:
     """Arrays travel once each, as the bytes of their floats: exact, small and quick."""
     arrays: dict[bytes, int] = {}
 
-    def plain(value: Any) -> Any:
+    def plain(value: object) -> object:
         if isinstance(value, np.ndarray):
             return {"array": arrays.setdefault(value.astype("<f8").tobytes(), len(arrays))}
-        return vars(value) if dataclasses.is_dataclass(value) else value.item()
+        return value.item() if isinstance(value, np.generic) else vars(value)
 
     charts = json.dumps(report.charts, default=plain, separators=(",", ":"))
     rest = {
         "arrays": [base64.b64encode(content).decode() for content in arrays],
         "colours": COLOURS,
         "heat": HEAT,
-        "learners": list(report.study.styles.items()),
+        "learners": list(report.summary.styles.items()),
     }
     # With no "<" left, nothing in a name can end the script element.
     return f'{{"charts":{charts},{json.dumps(rest)[1:]}'.replace("<", "\\u003c")
 
 
-def _facts(study: Study) -> list[str]:
+def _facts(summary: RunSummary) -> list[str]:
     """The size of the run, in a few words each."""
-    if not study.contests:
+    if not summary.groups:
         return []
-    facts = [f"{text.listed(contest.game['kind'] for contest in study.contests)} game"]
-    game = study.contests[0].game
-    for key, value in game.items():
-        constant = value is not None and all(c.game.get(key) == value for c in study.contests)
-        if constant and key in ("class", "loss", "domain", "dimension"):
-            facts.append(f"{key} {value}")
-        elif constant and key in _ONE_OF:
-            facts.append(text.counted(value, _ONE_OF[key], key))
-    for key in ("round", "repeat"):
-        counts = [contest.info[f"{key}s"] for contest in study.contests]
-        start = f"{min(counts):,} to " if min(counts) < max(counts) else ""
-        facts.append(start + text.counted(max(counts), key))
-    return facts
+    groups = summary.groups
+    first, *others = map(_settings_of, groups)
+    return [
+        f"{text.listed(group.kind for group in groups)} game",
+        *(fact for fact in first if all(fact in other for other in others)),
+        counted((group.info["rounds"] for group in groups), "round"),
+        counted((group.info["repeats"] for group in groups), "repeat"),
+    ]
 
 
-def _origin(info: dict[str, Any]) -> dict[str, Any]:
-    seeds = [pairing["seed"] for pairing in info["pairings"]] or [info["scenario"].get("seed", 0)]
+def _settings_of(group: MatchGroup) -> Sequence[str]:
+    """In the game's own words, or else those that are a number or a name."""
+    if group.wording.facts is not None:
+        return group.wording.facts
+    return [
+        text.shortened(f"{text.name_of(key)} {text.cell(value)}", 60)
+        for key, value in group.info["game"].items()
+        if key != "kind" and isinstance(value, str | int | float)
+    ]
+
+
+def _origin(info: Manifest) -> dict[str, str | None]:
+    seeds: list[Json] = [pairing["seed"] for pairing in info["pairings"]]
+    seeds = seeds or [info["scenario"].get("seed", 0)]
     resolved = json.dumps(info["scenario"], indent=2, ensure_ascii=False)
     return {
         "name": info.get("name", ""),
@@ -115,6 +119,6 @@ def _origin(info: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _players(study: Study) -> list[tuple[str, str]]:
-    players = (c.info[role] for c in study.contests for role in ("learner", "adversary"))
+def _players(summary: RunSummary) -> list[tuple[str, str]]:
+    players = (p for c in summary.groups for p in (c.info["learner"], c.info["adversary"]))
     return list(dict.fromkeys((p["name"], p["source"]) for p in players if p.get("source")))

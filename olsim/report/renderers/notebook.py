@@ -2,20 +2,19 @@
 
 import base64
 
-from olsim.report.contents import report_of
-from olsim.report.figures import file_of
-from olsim.report.page import template
-from olsim.storage.run import RunData
+from olsim.report.contents import Report
+from olsim.report.renderers.figures import file_of
+from olsim.report.renderers.page import template
 
 _TABLES = ("failures", "scores", "guarantees", "certificates")
 
 
-def fragment(results: RunData) -> str:
-    report = report_of(results)
+def fragment(report: Report) -> str:
     chart = next(iter(report.charts), None)
     return template("notebook.html").render(
-        title=results.info["title"],
+        title=report.summary.info["title"],
         answer=report.answer,
+        notices=report.notices,
         chart=chart,
         picture=chart and base64.b64encode(file_of(chart, "png")).decode(),
         tables=[table for table in report.tables if table.id in _TABLES],

@@ -3,21 +3,25 @@
 import io
 import re
 import textwrap
-from typing import Any
+from collections import defaultdict
 
 import matplotlib as mpl
 import numpy as np
 from matplotlib import ticker
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.container import BarContainer
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
+from matplotlib.typing import LineStyleType
 
+from olsim.core.charts import Axis, Chart, Dash, HeatMap, Series
+from olsim.core.formatting import spread
 from olsim.errors import InputError, printable, suggestion
 from olsim.report import text
-from olsim.report.contents import report_of
-from olsim.report.model import COLOURS, HEAT, Axis, Chart, Heat, Series
-from olsim.storage.run import RunData
+from olsim.report.contents import Report
+from olsim.report.renderers.palette import COLOURS, HEAT
 
 _MARKERS = {
     "": "",
@@ -32,14 +36,14 @@ _MARKERS = {
     "triangle-up": "^",
     "triangle-left": "<",
 }
-_DASHES: dict[str, Any] = {
+_DASHES: dict[Dash, LineStyleType] = {
     "solid": "-",
     "dash": "--",
     "dot": ":",
     "dashdot": "-.",
     "longdash": (0, (9, 3)),
 }
-_PAPER: Any = {
+_PAPER = {
     "font.size": 9,
     "axes.titlesize": 10,
     "axes.titlelocation": "left",
@@ -55,15 +59,20 @@ _PAPER: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "olsim",
 }
-_UNDATED: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}, "png": {}}
+_UNDATED: dict[str, dict[str, None]] = {
+    "svg": {"Date": None},
+    "pdf": {"CreationDate": None},
+    "png": {},
+}
 
 
-def plot(results: RunData, ax: Axes | None, chart: str | None, log: bool) -> Axes:
-    charts = {found.id: found for found in report_of(results).charts}
+def plot(report: Report, ax: Axes | None, chart: str | None, log: bool) -> Axes:
+    charts = {found.id: found for found in report.charts}
     if not charts:
         raise InputError("This run has nothing to plot: no finished match, and no certificate.")
     if chart is not None and chart not in charts:
-        raise InputError(f"This run has no chart '{chart}'. {suggestion(str(chart), charts)}")
+        advice = report.notices or [suggestion(str(chart), charts)]
+        raise InputError(" ".join([f"This run has no chart '{chart}'.", *advice]))
     if ax is None:
         from matplotlib import pyplot
 
@@ -79,7 +88,7 @@ def file_of(chart: Chart, format: str, *, log: bool = False) -> bytes:
     with mpl.rc_context(_PAPER):
         figure = Figure(figsize=(6.4, 3.6), layout="constrained")
         height = 5.0 if chart.square else 3.6
-        if any(series.mark == "bar" for series in chart.series):
+        if chart.y.ticks and any(series.mark == "bar" for series in chart.series):
             height = 1.2 + 0.42 * len(chart.y.ticks)
         if entries := draw(chart, figure.add_subplot(), log=log):
             columns = max(1, min(len(entries), 4, 120 // (max(map(len, entries)) + 8)))
@@ -98,15 +107,15 @@ def _literal(words: str, width: int = 80) -> str:
     return textwrap.fill(words, width).replace("$", r"\$")
 
 
-def draw(chart: Chart, ax: Axes, *, log: bool = False) -> dict[str, Any]:
+def draw(chart: Chart, ax: Axes, *, log: bool = False) -> dict[str, Artist | BarContainer]:
     """Returns the legend's entries. `log` asks for log-log axes, if the chart suits them."""
     log = log and chart.scalable
     if log or chart.x.log:
         ax.set_xscale("log", nonpositive="mask")
     if log or chart.y.log:
         ax.set_yscale("log", nonpositive="mask")
-    entries: dict[str, Any] = {}
-    stacks = {"area": 0.0, "right": 0.0, "left": 0.0}
+    entries: dict[str, Artist | BarContainer] = {}
+    stacks = defaultdict[tuple[str, bytes], np.ndarray](lambda: np.zeros(1))
     for turn, series in enumerate(chart.series):
         if log or not series.hidden:
             power = re.sub(r"~ (\w)\^(-?[\d.]+)", r"$\\sim \1^{\2}$", series.note)
@@ -129,17 +138,19 @@ def draw(chart: Chart, ax: Axes, *, log: bool = False) -> dict[str, Any]:
     return entries
 
 
-def _draw_series(ax: Axes, series: Series, turn: int, stacks: dict[str, Any]) -> Any:
+def _draw_series(
+    ax: Axes, series: Series, turn: int, stacks: dict[tuple[str, bytes], np.ndarray]
+) -> Artist | BarContainer:
+    """`stacks` holds how far the areas and the bars at the same places reach so far."""
     colour, x, y = COLOURS[series.colour][0], series.x, series.y
     if series.mark == "area":
-        floor, stacks["area"] = stacks["area"], stacks["area"] + y
-        return ax.fill_between(x, floor, stacks["area"], color=colour, linewidth=0)
+        floor = stacks[up := ("up", x.tobytes())]
+        stacks[up] = floor + y
+        return ax.fill_between(x, floor, stacks[up], color=colour, linewidth=0)
     if series.mark == "bar":
-        start = np.where(x < 0, stacks["left"], stacks["right"])
-        stacks["left"], stacks["right"] = (
-            stacks["left"] + x.clip(max=0),
-            stacks["right"] + x.clip(0),
-        )
+        left, right = ("left", y.tobytes()), ("right", y.tobytes())
+        start = np.where(x < 0, stacks[left], stacks[right])
+        stacks[left], stacks[right] = stacks[left] + x.clip(max=0), stacks[right] + x.clip(0)
         return ax.barh(y, x, height=0.6, left=start, color=colour, edgecolor="white")
     if series.low is not None and series.high is not None:
         ax.fill_between(x, series.low, series.high, color=colour, alpha=0.16, linewidth=0)
@@ -169,7 +180,7 @@ def _marked(x: np.ndarray, turn: int, log: bool) -> list[int]:
     return [*scaled.searchsorted(wanted).clip(max=len(x) - 1).tolist(), len(x) - 1]
 
 
-def _draw_heat(ax: Axes, heat: Heat) -> None:
+def _draw_heat(ax: Axes, heat: HeatMap) -> None:
     shades = LinearSegmentedColormap.from_list("olsim", HEAT)
     image = ax.imshow(heat.values, shades, aspect="auto", origin="lower", interpolation="none")
     ax.figure.colorbar(image, ax=ax, label=_literal(heat.label))
@@ -178,7 +189,7 @@ def _draw_heat(ax: Axes, heat: Heat) -> None:
     for row, labels in enumerate(heat.labels):
         for column, label in enumerate(labels):
             ink = "white" if heat.values[row, column] - low > 0.6 * (high - low) else "black"
-            ax.text(column, row, label, ha="center", va="center", color=ink, size=8)
+            ax.text(column, row, _literal(label), ha="center", va="center", color=ink, size=8)
 
 
 def _set_axis(ax: Axes, which: str, axis: Axis) -> None:
@@ -186,7 +197,7 @@ def _set_axis(ax: Axes, which: str, axis: Axis) -> None:
     line.set_label_text(_literal(axis.label, 50))
     low, high = getattr(ax, f"get_{which}lim")()
     if axis.ticks:
-        places = text.spread(range(len(axis.ticks)), 10 if which == "x" else 20)
+        places = spread(range(len(axis.ticks)), 10 if which == "x" else 20)
         line.set_ticks(
             places, [_literal(axis.ticks[i], 14 if which == "x" else 34) for i in places]
         )

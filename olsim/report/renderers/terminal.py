@@ -11,15 +11,19 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
+from olsim.core.formatting import counted
 from olsim.errors import printable
-from olsim.report import certificates, curves, standings, text
-from olsim.report.answer import answer_of, tally_sentence
-from olsim.report.claims import VACUOUS, Claim, claims_in
-from olsim.report.model import COLOURS, Table
-from olsim.report.outlook import outlook_tables
-from olsim.report.sketch import sketch
-from olsim.report.sources import data_lines
-from olsim.report.study import Study
+from olsim.report import certificates, text
+from olsim.report.answer import answer_of, verdict_sentence
+from olsim.report.charts import curves
+from olsim.report.renderers.palette import COLOURS
+from olsim.report.renderers.text_chart import text_chart
+from olsim.report.summary import RunSummary
+from olsim.report.tables import scores
+from olsim.report.tables.claims import VACUOUS, Claim, claims_in
+from olsim.report.tables.forecasts import forecast_tables
+from olsim.report.tables.sources import data_lines
+from olsim.report.tables.table import Table
 from olsim.storage.run import RunData
 
 _MOST_ROWS = 20
@@ -40,11 +44,11 @@ def print_summary(results: RunData) -> None:
 
 
 def summarise(results: RunData, page: Path | None, exported: Sequence[Path] = ()) -> None:
-    study, screen = Study(results), _Screen()
-    claims = claims_in(study)
-    answer = answer_of(study, claims)
-    screen.say(study.info["title"], "bold")
-    for line in data_lines(study.info):
+    summary, screen = RunSummary(results), _Screen()
+    claims = claims_in(summary)
+    answer = answer_of(summary, claims)
+    screen.say(summary.info["title"], "bold")
+    for line in data_lines(summary.info):
         screen.say(line, "dim")
     screen.say()
     for alarm in answer.alarms:
@@ -52,28 +56,28 @@ def summarise(results: RunData, page: Path | None, exported: Sequence[Path] = ()
     screen.say(answer.headline, "bold")
     for line in answer.details:
         screen.say(line)
-    _print_curve(screen, study)
-    if study.contests:
-        screen.table(standings.scores_table(study), study)
-    for table in outlook_tables(study):
+    _print_curve(screen, summary)
+    if summary.groups:
+        screen.table(scores.scores_table(summary), summary)
+    for table in forecast_tables(summary):
         if table.id == "forecasts":
-            screen.table(table, study)
+            screen.table(table, summary)
     if claims:
         screen.say()
-        screen.say(tally_sentence(answer.tally), "bold")
-        _print_claims(screen, study, claims)
-    if found := study.info["certificates"]:
+        screen.say(verdict_sentence(answer.verdicts), "bold")
+        _print_claims(screen, summary, claims)
+    if found := summary.info["certificates"]:
         screen.table(
-            certificates.certificates_table(certificates.ordered(found, _MOST_ROWS)), study
+            certificates.certificates_table(certificates.ordered(found, _MOST_ROWS)), summary
         )
-        first = certificates.foremost(found)
+        first = certificates.main_certificate(found)
         screen.say(f"{certificates.label_of(first)} assumes:")
         for assumption in first["assumptions"]:
             screen.say(f"- {assumption}", "dim")
     if page is not None:
         screen.say()
         places = Counter(file.parent for file in exported)
-        lines = [f"{text.counted(count, 'file')} in {place}" for place, count in places.items()]
+        lines = [f"{counted(count, 'file')} in {place}" for place, count in places.items()]
         for line in [*lines, f"Report: {page}"]:
             screen.console.print(Text(screen.fit(line)), soft_wrap=True)
 
@@ -99,7 +103,7 @@ class _Screen:
     def show(self, line: Text) -> None:
         self.console.print(line, soft_wrap=self.unlimited)
 
-    def table(self, table: Table, study: Study) -> None:
+    def table(self, table: Table, summary: RunSummary) -> None:
         """Columns that do not fit are dropped from the right; the report has them all."""
         numeric = table.numeric()
         rows = [table.columns, *([text.cell(v) for v in row] for row in table.rows[:_MOST_ROWS])]
@@ -112,7 +116,7 @@ class _Screen:
         if table.columns[1:2] == ["Adversary"] and len({row[1] for row in table.rows}) == 1:
             kept.remove(1)
             spare.remove(1)
-        labels = sum(table.columns[i] in ("Adversary", *study.swept) for i in spare)
+        labels = sum(table.columns[i] in ("Adversary", *summary.swept) for i in spare)
         while sum(widths[i] + 2 for i in kept) - 2 > self.width and len(spare) > labels + 1:
             kept.remove(spare.pop())
         self.say()
@@ -120,7 +124,7 @@ class _Screen:
             parts = []
             for i in kept:
                 part = Text(row[i], "bold" if (place - 1, i) in table.best else "")
-                if place and not i and (style := study.styles.get(table.rows[place - 1][0])):
+                if place and not i and (style := summary.styles.get(str(table.rows[place - 1][0]))):
                     part.stylize(COLOURS[style.colour][0])
                 part.truncate(widths[i], overflow="ellipsis" if self.unicode else "crop")
                 part.align("right" if numeric[i] else "left", widths[i])
@@ -134,21 +138,21 @@ class _Screen:
             self.say(table.caption, "dim")
 
 
-def _print_curve(screen: _Screen, study: Study) -> None:
-    panels = curves.chart_panels(study)
-    chart = curves.curve_chart(study, panels[0], study.quantity, 400) if panels else None
+def _print_curve(screen: _Screen, summary: RunSummary) -> None:
+    boards = curves.charted_boards(summary)
+    chart = curves.curve_chart(summary, boards[0], summary.quantity, 400) if boards else None
     width = min(screen.width, 78)
     if chart is None or width < 30 or max(len(series.x) for series in chart.series) < 2:
         return
     if not all(np.isfinite(series.y).any() for series in chart.series):
         return
     screen.say()
-    screen.say(chart.title + (f", the first of {len(panels):,}" if len(panels) > 1 else ""), "dim")
-    for line in sketch(chart, width, screen.fit, unicode=screen.unicode):
+    screen.say(chart.title + (f", the first of {len(boards):,}" if len(boards) > 1 else ""), "dim")
+    for line in text_chart(chart, width, screen.fit, unicode=screen.unicode):
         screen.show(line)
 
 
-def _print_claims(screen: _Screen, study: Study, claims: list[Claim]) -> None:
+def _print_claims(screen: _Screen, summary: RunSummary, claims: list[Claim]) -> None:
     several = len({claim.adversary for claim in claims}) > 1
     for claim in claims[:_MOST_ROWS]:
         mark, style = _MARKS[claim.verdict]

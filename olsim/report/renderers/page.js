@@ -1,4 +1,4 @@
-// Draws the charts that olsim/report/model.py describes.
+// Draws the charts that olsim/core/charts.py describes.
 (() => {
   "use strict";
   const data = JSON.parse(document.getElementById("report-data").textContent);
@@ -117,7 +117,7 @@
       type: "heatmap", meta: "heat", z: rows(values(heat.values)), xgap: 1, ygap: 1, hoverongaps: false,
       colorscale: data.heat.map((shade, i) => [i / (data.heat.length - 1), shade]),
       colorbar: { title: { text: plain(heat.label), side: "right" }, thickness: 12, outlinewidth: 0 },
-      text: heat.labels.length ? heat.labels : undefined,
+      text: heat.labels.length ? heat.labels.map((row) => row.map(plain)) : undefined,
       texttemplate: heat.labels.length ? "%{text}" : "",
       customdata: y.ticks.map((row) => x.ticks.map((column) => plain(`${column}, ${row}`))),
       hovertemplate: "%{customdata} → %{z:,.6~g}<extra></extra>",
@@ -173,7 +173,7 @@
     view.logX = view.log ?? chart.x.log;
     view.logY = view.log ?? chart.y.log;
     const traces = chart.series.flatMap((series, turn) => tracesOf(series, turn, view));
-    const bars = chart.series.some((series) => series.mark === "bar");
+    const bars = chart.y.ticks.length && chart.series.some((series) => series.mark === "bar");
     const height = bars ? 70 + (view.narrow ? 54 : 40) * chart.y.ticks.length
       : Math.max(270, Math.min(chart.square ? 520 : 420, width * (chart.square ? 0.95 : printing() ? 0.45 : 0.62)));
     const layout = {

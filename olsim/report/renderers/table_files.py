@@ -5,11 +5,11 @@ import io
 import re
 import unicodedata
 from collections.abc import Callable
-from typing import Any
 
 from olsim.errors import printable
 from olsim.report import text
-from olsim.report.model import Estimate, Table
+from olsim.report.tables.table import Cell, Estimate, Table
+from olsim.storage.export import escape_formula
 
 _LATEX = {
     **{character: "\\" + character for character in "&%$#_{}"},
@@ -38,31 +38,28 @@ _MATHEMATICS = {
 def as_csv(table: Table) -> str:
     """Numbers keep all their digits, and a standard error has its own column."""
     with_errors = [
-        any(isinstance(row[i], Estimate) and row[i].error is not None for row in table.rows)
+        any(isinstance(value := row[i], Estimate) and value.error is not None for row in table.rows)
         for i in range(len(table.columns))
     ]
+    header = [(name, f"{name} (standard error)") for name in table.columns]
+    body = ([v if isinstance(v, Estimate) else (v, None) for v in row] for row in table.rows)
     content = io.StringIO()
-    writer = csv.writer(content)
-    header = [Estimate(name, f"{name} (standard error)") for name in table.columns]  # type: ignore[arg-type]
-    for row in (header, *table.rows):
-        cells: list[Any] = []
-        for value, with_error in zip(row, with_errors, strict=True):
-            cells += (value if isinstance(value, Estimate) else (value, None))[: 1 + with_error]
-        writer.writerow(map(_no_formula, cells))
+    csv.writer(content).writerows(
+        [
+            escape_formula(value)
+            for pair, with_error in zip(row, with_errors, strict=True)
+            for value in pair[: 1 + with_error]
+        ]
+        for row in (header, *body)
+    )
     return content.getvalue()
 
 
-def _no_formula(value: Any) -> Any:
-    """A spreadsheet would run text that starts like a formula, unless it follows an apostrophe."""
-    risky = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{value}" if risky else value
-
-
-def _one_line(value: Any) -> str:
+def _one_line(value: Cell) -> str:
     return printable(" ".join(text.cell(value).split()))
 
 
-def markdown_text(value: Any) -> str:
+def markdown_text(value: Cell) -> str:
     return re.sub(r"[\\`*_\[\]<>|$&~#]", r"\\\g<0>", _one_line(value))
 
 
@@ -76,7 +73,7 @@ def _latex_character(character: str) -> str:
     return _LATEX.get(character, character)
 
 
-def latex_text(value: Any) -> str:
+def latex_text(value: Cell) -> str:
     escaped = "".join(map(_latex_character, unicodedata.normalize("NFC", _one_line(value))))
     if isinstance(value, int | float | Estimate):
         escaped = re.sub(r"e\+?(-?)0*(\d+)", r"$\\times10^{\1\2}$", escaped)
@@ -84,7 +81,7 @@ def latex_text(value: Any) -> str:
     return re.sub(r"-(?=-)", "-{}", escaped)
 
 
-def _cells(table: Table, escape: Callable[[Any], str], bold: str) -> list[list[str]]:
+def _cells(table: Table, escape: Callable[[Cell], str], bold: str) -> list[list[str]]:
     body = [
         [bold % escape(v) if (i, j) in table.best else escape(v) for j, v in enumerate(row)]
         for i, row in enumerate(table.rows)

@@ -3,22 +3,22 @@
 import math
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any
 
+from olsim.core.formatting import number
+from olsim.core.records import SIDES, ClaimRecord
 from olsim.report import text
-from olsim.report.model import Table
-from olsim.report.study import Contest, Study
-from olsim.storage.batch import SIDES
+from olsim.report.summary import MatchGroup, RunSummary
+from olsim.report.tables.table import Table
 
 VACUOUS = "held but vacuous"
 # As they are shown. A guarantee takes the first that any of its matches has.
 VERDICTS = ("violated", "undecided", "held", VACUOUS, "not applicable")
 
 
-def verdict_of(case: dict[str, Any]) -> str:
+def verdict_of(case: ClaimRecord) -> str:
     if case["verdict"] == "held" and case.get("vacuous"):
         return VACUOUS
-    return str(case["verdict"]).replace("-", " ")
+    return case["verdict"].replace("-", " ")
 
 
 @dataclass
@@ -29,21 +29,21 @@ class Claim:
     adversary: str
     side: str
     id: str
-    contest: Contest
-    closest: dict[str, Any]
+    group: MatchGroup
+    closest: ClaimRecord
     verdicts: Counter[str] = field(default_factory=Counter)
     own_comparator: bool = False
     _rank: tuple[int, float] = (-1, 0.0)
 
-    def add(self, contest: Contest, case: dict[str, Any], regret: float | None) -> None:
+    def add(self, group: MatchGroup, case: ClaimRecord, regret: float | None) -> None:
         self.verdicts[verdict_of(case)] += 1
         rank = (0, 0.0)
-        if case["value"] is not None:
+        if case["bound"] is not None:
             excess = (_value(case) - case["bound"]) / (abs(case["bound"]) or 1.0)
             severity = len(VERDICTS) - VERDICTS.index(verdict_of(case))
             rank = (severity, excess if self.side == "guarantees" else -excess)
         if rank > self._rank:
-            self._rank, self.closest, self.contest = rank, case, contest
+            self._rank, self.closest, self.group = rank, case, group
             self.own_comparator = case["quantity"] == "regret" and not is_about(case, regret)
 
     @property
@@ -67,7 +67,7 @@ class Claim:
     def statement(self) -> str:
         """Such as "regret 9.7 ≤ 134"."""
         case = self.closest
-        if case["value"] is None:
+        if case["bound"] is None:
             return ""
         value, bound = _value(case), case["bound"]
         if self.side == "guarantees":
@@ -77,37 +77,37 @@ class Claim:
         if self.closest["verdict"] == "held" and sign in "<>":
             sign = "≈"
         mean = "mean " if case["mean"] is not None else ""
-        quantity = case["quantity"] + " from its own comparator" * self.own_comparator
-        return f"{mean}{quantity} {text.number(value)} {sign} {text.number(bound)}"
+        quantity = str(case["quantity"]) + " from its own comparator" * self.own_comparator
+        return f"{mean}{quantity} {number(value)} {sign} {number(bound)}"
 
     @property
     def reason(self) -> str:
-        where = f" (at {text.settings(self.contest.sweep)})" if self.contest.sweep else ""
+        where = f" (at {text.settings(self.group.sweep)})" if self.group.sweep else ""
         return (self.closest["reason"] or "") + where
 
 
-def is_about(case: dict[str, Any], score: float | None) -> bool:
+def is_about(case: ClaimRecord, score: float | None) -> bool:
     """Whether a claim measures the match's own score, and not regret from some other point."""
     if case["value"] is None or score is None:
         return False
     return math.isclose(case["value"], score, rel_tol=1e-9, abs_tol=1e-9)
 
 
-def _value(case: dict[str, Any]) -> float:
-    return float(case["value"] if case["mean"] is None else case["mean"])
+def _value(case: ClaimRecord) -> float:
+    return (case["value"] if case["mean"] is None else case["mean"]) or 0.0
 
 
-def claims_in(study: Study) -> list[Claim]:
+def claims_in(summary: RunSummary) -> list[Claim]:
     """Violated ones come first, and then undecided ones."""
     found: dict[tuple[str, str, str, str], Claim] = {}
-    for contest in study.played:
-        for record in contest.done:
+    for group in summary.played:
+        for record in group.done:
             for side in SIDES:
                 for case in record[side]:
-                    key = (contest.learner, contest.adversary, side, case["id"])
+                    key = (group.learner, group.adversary, side, case["id"])
                     if key not in found:
-                        found[key] = Claim(*key, contest, case)
-                    found[key].add(contest, case, record["regret"])
+                        found[key] = Claim(*key, group, case)
+                    found[key].add(group, case, record["regret"])
     return sorted(found.values(), key=lambda claim: min(VERDICTS.index(claim.verdict), 2))
 
 

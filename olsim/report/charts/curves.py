@@ -1,0 +1,144 @@
+"""Regret, mistakes and the other running totals by round, against their bounds."""
+
+import dataclasses
+import math
+from collections import defaultdict
+
+import numpy as np
+
+from olsim.core.charts import Axis, Chart, Series
+from olsim.core.formatting import counted, thinned
+from olsim.core.records import SIDES
+from olsim.report import text
+from olsim.report.charts.bounds import bounds_by_round, on_scale
+from olsim.report.round_table import mean_of
+from olsim.report.summary import Leaderboard, MatchGroup, RunSummary
+from olsim.report.tables.scores import with_article
+
+MOST_CHARTS = 24
+# All the curves of a report share this many points, which keeps the page under 10 MB.
+_ALL_POINTS, _MOST_POINTS, _FEWEST_POINTS = 50_000, 2000, 12
+_WORST_FIT = 0.2
+_COUNTS = ("mistakes", "updates")
+_MEANINGS = {"updates": "An update is a round in which the learner changed its state."}
+
+
+def quantities(summary: RunSummary) -> list[str]:
+    """The curves worth drawing, the ranked one first."""
+    claimed = [
+        str(claim["quantity"])
+        for group in summary.played
+        for side in SIDES
+        for claim in group.done[0][side]
+        if claim["value"] is not None
+    ]
+    usual = ("match", "round", "loss", "comparator_loss", "updates", "regret")
+    extra = [n for n in summary.curves.names if n not in usual and summary.curves.is_numeric(n)]
+    regret = ["regret"] * any(c.done[0]["comparator_loss"] for c in summary.played)
+    return list(dict.fromkeys([summary.quantity, *claimed, *regret, *extra]))
+
+
+def charted_boards(summary: RunSummary) -> list[Leaderboard]:
+    """Compared runs share a chart whenever they share an adversary's name and a kind of game."""
+    if "runs" not in summary.info:
+        return [board for board in summary.leaderboards if any(c.done for c in board.groups)]
+    shared = defaultdict(list)
+    for group in summary.played:
+        where = f" ({text.settings(group.sweep)})" if group.sweep else ""
+        shared[group.adversary + where, group.kind].append(group)
+    return [Leaderboard(groups, title) for (title, _), groups in shared.items()]
+
+
+def points_per_curve(summary: RunSummary, boards: list[Leaderboard]) -> int:
+    lines = len(quantities(summary)) * sum(len(board.groups) for board in boards)
+    return min(max(_ALL_POINTS // max(lines, 1), _FEWEST_POINTS), _MOST_POINTS)
+
+
+def curve_chart(summary: RunSummary, board: Leaderboard, column: str, most: int) -> Chart | None:
+    """The learners' means of one curve at `most` rounds, with its bounds."""
+    drawn = {
+        group: curve
+        for group in board.groups
+        if group.done and (curve := mean_series(summary, group, column, most, fitted=True))
+    }
+    if not drawn:
+        return None
+    groups, curves = list(drawn), list(drawn.values())
+    bounds, remarks = bounds_by_round(summary, groups, column, most)
+    bounds, hidden = on_scale(curves, bounds)
+    remarks += hidden
+    if any(curve.note.startswith("~") for curve in curves):
+        remarks.append("The exponent of t is fitted to the last nine tenths of the rounds.")
+    if max(counts := [len(group.done) for group in groups]) > 1:
+        remarks.insert(0, f"Lines are means over {counted(counts, 'repeat')}.")
+    name = text.capital(summary.name_of(column))
+    final = any(r["curve_comparator"] == "final" for group in groups for r in group.done)
+    label = name + " (final comparator)" * (final and column == "regret")
+    return Chart(
+        column,
+        f"{name} against {board.title}",
+        Axis("Round", whole=True),
+        Axis(label, from_zero=True, whole=column in _COUNTS),
+        [*curves, *bounds],
+        " ".join(filter(None, [_meaning(summary, groups, column), *remarks])),
+        scalable=any((curve.y > 0).sum() > 1 for curve in curves),
+    )
+
+
+def mean_series(
+    summary: RunSummary, group: MatchGroup, column: str, most: int, *, fitted: bool = False
+) -> Series | None:
+    """A curve's mean and band over the repeats. If `fitted`, its note has the growth exponent."""
+    if (found := summary.curves.stacked(group.numbers, column)) is None:
+        return None
+    exponent = growth_exponent(found[0], mean_of(found[1])) if fitted else None
+    notes = ["" if exponent is None else f"~ t^{round(exponent, 2) + 0.0:.2f}", group.missing]
+    kept, note = thinned(found[0], most), ", ".join(filter(None, notes))
+    rounds, values = found[0][kept], found[1][:, kept]
+    line = Series(group.learner, rounds, mean_of(values), *summary.styles[group.learner], note=note)
+    if not (np.ptp(values, axis=0) > 0).any():
+        return line
+    many = len(values) >= 10
+    low, high = np.quantile(values, [0.1, 0.9] if many else [0, 1], axis=0)
+    band = "middle 80% of repeats" if many else "range of repeats"
+    return dataclasses.replace(line, low=low, high=high, band=band)
+
+
+def growth_exponent(rounds: np.ndarray, values: np.ndarray) -> float | None:
+    """The slope on log-log axes from a tenth of the horizon on, if the curve is near a line."""
+    late = rounds >= rounds[-1] / 10
+    if rounds[-1] < 30 or late.sum() < 5 or not (values[late] > 1e-9).all():
+        return None
+    x, y = np.log(rounds[late]), np.log(values[late])
+    # Each point stands for its stretch of the log axis, however the rounds were recorded.
+    weights = np.gradient(x)
+    x, y = x - np.average(x, weights=weights), y - np.average(y, weights=weights)
+    slope = float((weights * x) @ y / ((weights * x) @ x))
+    misfit = math.sqrt(np.average((y - slope * x) ** 2, weights=weights))
+    return slope if misfit <= _WORST_FIT else None
+
+
+def _meaning(summary: RunSummary, groups: list[MatchGroup], column: str) -> str:
+    own = (group.wording.captions.get(column) for group in groups)
+    if (caption := next(filter(None, own), _MEANINGS.get(column, ""))) or column != "regret":
+        return caption
+    ways = defaultdict(list)
+    for group in groups:
+        for record in group.done:
+            ways[str(record["comparator"]), record["curve_comparator"]].append(group.learner)
+    sentences = []
+    for (name, way), learners in ways.items():
+        whose = f" of {text.listed(learners)}" if len(ways) > 1 else ""
+        start = (
+            f"The regret{whose} at round t is the {summary.name_of('loss')} so far, less that of"
+        )
+        if name == "the named point":
+            sentences.append(f"{start} {name}.")
+        elif way == "prefix":
+            sentences.append(f"{start} {with_article(name)} for the first t rounds.")
+        else:
+            sentences.append(
+                f"{start} the final comparator: {with_article(name)} for the whole match, which "
+                "need not be the best for the first t rounds."
+            )
+    return " ".join(sentences)

@@ -1,0 +1,95 @@
+"""The charts by round: the curves that every game has, and the charts that a game adds."""
+
+import functools
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from olsim.core.charts import Chart, SavedMatch, Series
+from olsim.core.formatting import spread, thinned
+from olsim.core.records import MatchRecord
+from olsim.errors import suggestion
+from olsim.report.charts import curves
+from olsim.report.summary import Leaderboard, MatchGroup, RunSummary
+
+Galleries = list[list[Chart]]
+
+
+def curves_and_play(summary: RunSummary) -> tuple[Galleries, Galleries]:
+    """A gallery for each quantity, in the game's own way if it has one; and its other charts."""
+    boards = spread(curves.charted_boards(summary), curves.MOST_CHARTS)
+    most = curves.points_per_curve(summary, boards)
+    own = {board: _own_charts(summary, board, most) for board in boards}
+    ids = dict.fromkeys(chart.id for charts in own.values() for chart in charts)
+    first, *others = usual = curves.quantities(summary)
+    known = {*summary.curves.names, *(n for g in summary.played for n in g.done[0]["measures"])}
+    columns = [first, *(name for name in ids if name in known and name not in usual), *others]
+    by_quantity: Galleries = [[] for _ in columns]
+    for board, charts in own.items():
+        for column, gallery in zip(columns, by_quantity, strict=True):
+            gallery += [chart for chart in charts if chart.id == column] or filter(
+                None, [curves.curve_chart(summary, board, column, most)]
+            )
+    rest = [chart for charts in own.values() for chart in charts if chart.id not in columns]
+    shown = {
+        id(chart)
+        for name in ids
+        for chart in spread([chart for chart in rest if chart.id == name], curves.MOST_CHARTS)
+    }
+    play = defaultdict(list)
+    for chart in rest:
+        play[chart.gallery] += [chart] * (id(chart) in shown)
+    return by_quantity, list(play.values())
+
+
+def _own_charts(summary: RunSummary, board: Leaderboard, most: int) -> list[Chart]:
+    by_game = defaultdict(list)
+    for group in board.groups:
+        by_game[group.rules] += [_Match(summary, board, group, r, most) for r in group.done[:1]]
+    return [
+        chart
+        for rules, matches in by_game.items()
+        if matches
+        for chart in summary.games.charts(rules, matches)
+    ]
+
+
+class _Match(SavedMatch):
+    """Its series have at most `most` points."""
+
+    def __init__(
+        self,
+        summary: RunSummary,
+        board: Leaderboard,
+        group: MatchGroup,
+        result: MatchRecord,
+        most: int,
+    ) -> None:
+        self._summary, self._board, self._group, self._most = summary, board, group, most
+        self.learner, self.adversary, self.title = group.learner, board.title, group.title
+        self.caption = group.caption_of(result)
+        self.colour, self.symbol = summary.styles[group.learner]
+        self.result, self.scenario = result, summary.info["scenario"]
+        self.game, self.columns = group.info["game"], group.info["columns"]
+
+    @functools.cached_property
+    def repeats(self) -> Sequence[SavedMatch]:
+        group = self._group
+        return [_Match(self._summary, self._board, group, r, self._most) for r in group.done]
+
+    def values(self, name: str) -> np.ndarray | None:
+        found = self._summary.curves.of(self.result["match"], name)
+        return self._summary.decisions.of(self.result["match"], name) if found is None else found
+
+    def series(self, name: str) -> Series:
+        summary = self._summary
+        if name not in (known := [*summary.curves.names, *summary.decisions.names]):
+            raise ValueError(f"The run has no curve or Trace '{name}'. {suggestion(name, known)}")
+        if mean := curves.mean_series(summary, self._group, name, self._most):
+            return mean
+        rounds, values = self.values("round"), self.values(name)
+        if rounds is None or values is None:
+            rounds = values = np.zeros(0)
+        kept = thinned(rounds, self._most)
+        return Series(self.learner, rounds[kept], values[kept], self.colour, self.symbol)

@@ -1,0 +1,59 @@
+"""What a match leaves for its user: forecasts, weights, and the game's other details."""
+
+from collections.abc import Iterator
+
+from olsim.core.formatting import number
+from olsim.core.records import Json
+from olsim.report import text
+from olsim.report.summary import RunSummary
+from olsim.report.tables.table import Cell, Table
+from olsim.storage.rounds import forecasts_of
+
+_MOST_GROUPS, _MOST_LISTED = 200, 12
+
+
+def forecast_tables(summary: RunSummary) -> Iterator[Table]:
+    forecasts: list[list[Cell]] = []
+    others: list[list[Cell]] = []
+    groups, comparators = summary.played[:_MOST_GROUPS], {}
+    shared = all(board.shares_a_comparator() for board in summary.leaderboards)
+    for group in groups:
+        record, columns = group.done[0], group.info["columns"]
+        adversary = group.adversary * (len(summary.leaderboards) > 1)
+        who = [group.learner, adversary, text.settings(group.sweep)]
+        ahead = forecasts_of(record)
+        forecasts += [[*who, f["round"], f["row"], f["date"], f["prediction"]] for f in ahead]
+        others += [
+            [*who, text.name_of(name), _shown(value, columns if name == "next_weights" else [])]
+            for name, value in record["details"].items()
+            if not (ahead and name == "forecasts")
+        ]
+        if (point := record["comparator_point"]) and columns:
+            if min(point) > -1e-9 and abs(sum(point) - 1) < 1e-6:
+                point = [round(weight, 6) for weight in point]  # a solver's 0 is not exact
+            owner = "Comparator" + f" of {group.learner}" * (not shared)
+            comparators[owner, *who[1:], record["comparator"], _shown(point, columns)] = True
+    others += [list(row) for row in comparators]
+    caption = "From the first finished repeat." * any(c.info["repeats"] > 1 for c in groups)
+    if len(summary.played) > len(groups):
+        caption += f" These are the first {len(groups)} of {len(summary.played):,} pairings."
+    who = ["Learner", "Adversary", "Setting"]
+    for name, title, columns, rows in (
+        ("forecasts", "Forecasts", ["Round", "Row", "Date", "Prediction"], forecasts),
+        ("details", "After the last round", ["Result", "Value"], others),
+    ):
+        if rows:
+            yield Table(name, title, who + columns, rows, caption.strip()).without_empty_columns()
+
+
+def _shown(value: Json, names: list[str]) -> str:
+    """Of a long vector, the largest entries, by their names or else counted from 1."""
+    if not isinstance(value, list) or not all(isinstance(v, int | float) for v in value):
+        return text.shortened(text.setting(value), 300)
+    named = len(names) == len(value)
+    if not named and len(value) <= _MOST_LISTED:
+        return ", ".join(map(number, value))
+    largest = sorted(range(len(value)), key=lambda i: -abs(value[i]))[:_MOST_LISTED]
+    parts = [f"{names[i] if named else i + 1}: {number(value[i])}" for i in sorted(largest)]
+    rest = len(value) - len(largest)
+    return ", ".join(parts) + f", and {rest:,} no larger" * bool(rest)

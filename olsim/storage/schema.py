@@ -1,0 +1,103 @@
+"""The fields of `run.json`. One that is not required may be absent from a saved run."""
+
+from typing import TYPE_CHECKING, NotRequired, Required, TypedDict
+
+from olsim.core.records import Json
+
+if TYPE_CHECKING:
+    from olsim.data.account import Account
+
+
+class PlayerInfo(TypedDict):
+    """A learner or an adversary, of which only the second has a `behaviour`."""
+
+    name: str
+    source: str
+    settings: dict[str, Json]
+    behaviour: NotRequired[str]
+
+
+class RulesInfo(TypedDict):
+    """The name of the game's class, and whether that has charts of its own."""
+
+    name: str
+    has_charts: bool
+
+
+class Pairing(TypedDict):
+    """One learner against one adversary at one point of the sweep."""
+
+    pairing: int
+    sweep: dict[str, Json]
+    rounds: int
+    repeats: int
+    seed: int
+    game: dict[str, Json]
+    rules: NotRequired[RulesInfo]
+    columns: list[str]
+    rows_sha256: NotRequired[str | None]
+    date_column: str | None
+    learner: PlayerInfo
+    adversary: PlayerInfo
+    # In a comparison: its run's name, and what must be equal for learners to be ranked together.
+    run: NotRequired[str]
+    conditions: NotRequired[str]
+
+
+class CertificateRecord(TypedDict, total=False):
+    """A `Certificate` as JSON, with the match that it is from. An infinite bound is None."""
+
+    family: str
+    theorem: str
+    predictor: str
+    loss: str
+    n: int
+    delta: float
+    empirical: float
+    bound: float | None
+    test_risk: float | None
+    assumptions: list[str]
+    device: str
+    vacuous: bool
+    worst_loss: float
+    terms: dict[str, float]
+    ledger: dict[str, float]
+    details: dict[str, float | None]
+    label: str
+    source: str
+    file: str | None
+    match: int | None
+    learner: str | None
+    adversary: str | None
+    repeat: int | None
+    sweep: dict[str, Json] | None
+    together: bool
+    best: bool
+    contradicted: bool
+
+
+class Manifest(TypedDict, total=False):
+    """A run's `run.json`. A comparison has one too, with those of its `runs`, each with a `name`."""
+
+    format: int
+    status: Required[str]
+    title: Required[str]
+    command: str
+    compiled: bool
+    file: str | None
+    folder: str
+    folder_alias: str
+    text: str | None
+    scenario: Required[dict[str, Json]]
+    versions: dict[str, str]
+    inputs: list[dict[str, str]]
+    code: dict[str, str]
+    data: "list[Account]"
+    notes: list[str]
+    warnings: Required[list[str]]
+    pairings: Required[list[Pairing]]
+    certificates: Required[list[CertificateRecord]]
+    attack: dict[str, Json]
+    files: dict[str, str]
+    runs: "list[Manifest]"
+    name: str
