@@ -25,6 +25,11 @@ _CHECKPOINT_SHARE = 0.02  # of the time, at most
 COMPILING = -1  # in place of a round, to `trace`
 
 
+def is_declined(error: BaseException) -> bool:
+    """Whether a player stopped a round on purpose, as its assumptions broke."""
+    return isinstance(error, MatchError | InputError) and not isinstance(error, InvalidMove)
+
+
 class Events:
     """Calls the observers' hooks, and says each notice once."""
 
@@ -107,10 +112,7 @@ class Match:
         except SaveError:
             raise
         except (Exception, SystemExit) as error:
-            deliberate = isinstance(error, MatchError | InputError) and not isinstance(
-                error, InvalidMove
-            )
-            self.declined = stage == "rounds" and deliberate
+            self.declined = stage == "rounds" and is_declined(error)
             failed = runner.read("round") if stage == "rounds" else 0
             when = {
                 "start": "before round 1",

@@ -1,5 +1,6 @@
 """Advances a match, compiled wherever that gives what Python would."""
 
+import contextlib
 import copy
 import time
 from collections.abc import Callable, Sequence
@@ -14,13 +15,15 @@ from olsim.compiler.refusals import (
     Recompiled,
 )
 from olsim.compiler.runtime.loop import Loop
+from olsim.compiler.runtime.snapshot import Snapshot
 from olsim.core.plugin import Plugin
 from olsim.core.rules import Sums
 from olsim.engine.agreement import differences
 from olsim.engine.diagnostics import role_with
 from olsim.engine.factory import MatchFactory
 from olsim.engine.rounds import RoundLoop
-from olsim.engine.state import Capture, Restoration
+from olsim.engine.state import load_state, save_state
+from olsim.littlestone.search import TreeSearch
 from olsim.storage.packing import pack, unpack
 
 CHECKED_ROUNDS = 100
@@ -55,6 +58,7 @@ class Runner:
         self._python_rounds = {1} if self.rounds > 1 else set()
         self._redone = 0
         self._compiled_loop: Loop | None = None
+        self._at_start: tuple[RoundLoop, Loop, Snapshot] | None = None
         self.played, self.seconds = 0, 0.0
         self.snapshots: list[Sums] = []
 
@@ -65,6 +69,27 @@ class Runner:
         self._loop.stops_at_mistakes = self.stops_at_mistakes
         if not self._loop.rules.compiles:
             self._last_compiled = 0
+
+    def keep_start(self) -> bool:
+        """Start, and return whether `rewind` can reuse the compiled loop, which is much quicker."""
+        self.start()
+        if self.compiled and not self.factory.pauses:
+            with contextlib.suppress(CannotCompile):
+                loop = Loop(self._loop, Plugin, self._announce)
+                self._at_start = self._loop, loop, Snapshot(loop, caches=(TreeSearch,))
+        return self._at_start is not None
+
+    def rewind(self) -> RoundLoop:
+        """Go back to before round 1, and return the match. Its arrays may then be written to."""
+        self._python_rounds, self._redone = {1}, 0
+        if self._at_start is None or not self.compiled:
+            self.start()
+            return self._loop
+        self._loop, self._compiled_loop, snapshot = self._at_start
+        snapshot.restore()
+        self.factory.players = {"adversary": self._loop.adversary, "learner": self._loop.learner}
+        self.played, self.seconds, self._python_rounds = 0, 0.0, set()
+        return self._loop
 
     @property
     def mode(self) -> str:
@@ -97,9 +122,8 @@ class Runner:
 
     def checkpoint(self) -> bytes:
         """All that is needed to go on from here. Raises Unsavable if that cannot be saved."""
-        state = Capture(self._changing(), vars(self.factory.spec.sweep_point.rules).values()).state
         return pack(
-            state
+            {**save_state(self._changing(), self._constants())}
             | {"in_python": self.in_python}
             | {"refusal": self.fallback_reason and list(map(list, self.fallback_reason.blockers))}
         )
@@ -107,12 +131,15 @@ class Runner:
     def restore(self, checkpoint: bytes) -> None:
         """Go on from a checkpoint, just after `start`. After a failure, start again."""
         state = unpack(checkpoint)
-        _, self.snapshots, counts = Restoration(state, self._changing()).root
+        _, self.snapshots, counts = load_state(state, self._changing(), self._constants())
         self.played, self.seconds, self._last_compiled, self._redone, *python_rounds = counts
         self._python_rounds = set(python_rounds)
         self.in_python = list(state.get("in_python", ()))
         self.fallback_reason = state["refusal"] and CannotCompile(*state["refusal"])
         self._loop.stops_at_mistakes = self.stops_at_mistakes
+
+    def _constants(self) -> list[object]:
+        return list(vars(self.factory.spec.sweep_point.rules).values())
 
     def _changing(self) -> list[Any]:
         counts = [
@@ -207,7 +234,9 @@ class Runner:
         if isinstance(error, NeedsPython) and self._redone < _MOST_REDONE_ROUNDS:
             self._python_rounds.add(failed)
             self._redone += 1
-        elif not isinstance(error, Recompiled):
+        elif isinstance(error, Recompiled):
+            self._at_start = None
+        else:
             self._give_way(error, failed)
         self.start()
         while self.played < failed:

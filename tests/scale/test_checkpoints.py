@@ -11,7 +11,9 @@ import olsim
 from olsim.engine.match import Match
 from olsim.engine.state import Unsavable
 from olsim.scenario import Document, Scenario
+from olsim.storage.packing import pack, unpack
 from playing import replay
+from stateful_learners import POOL, Counting, Dyadic, Growing, Unusual
 
 EXPERTS = {"kind": "experts", "experts": 3}
 THRESHOLDS = {"kind": "classification", "class": {"kind": "thresholds", "points": 63}}
@@ -117,6 +119,18 @@ def test_views_aliases_and_containers():
     assert_resumes(pairing_of(EXPERTS, Elaborate, "bernoulli"), 9)
 
 
+@pytest.mark.parametrize("learner", [Dyadic, Counting, Growing, POOL, Unusual])
+def test_each_kind_of_container(learner):
+    assert_resumes(pairing_of(EXPERTS, learner, "bernoulli"), 11)
+
+
+@pytest.mark.parametrize("learner", [Dyadic, Counting])
+def test_containers_that_compiled_code_has_changed(learner):
+    spec = pairing_of(EXPERTS, learner, "bernoulli")
+    assert_resumes(spec, 11, compiled=True)
+    assert Match(spec).play().record["mode"] == "compiled"
+
+
 class Generating(Elaborate):
     def start(self, game):
         super().start(game)
@@ -128,9 +142,28 @@ def test_a_state_that_cannot_be_saved_says_so():
         checkpoint_after(pairing_of(EXPERTS, Generating, "greedy"), 3, False)
 
 
-def test_a_damaged_checkpoint_restarts_its_match():
+def of_an_earlier_release(checkpoint):
+    tree = ["list", 0, [["object", 1, "olsim.games.experts", "ExpertsReferee", {}], [], []], None]
+    return pack({"tree": tree, "buffers": [], "refusal": None})
+
+
+def naming_a_library_class(checkpoint):
+    tree = [
+        "reduced",
+        0,
+        ["kept", "Random", "random"],
+        ["tuple"],
+        ["tuple", None, ["tuple"], ["tuple"]],
+    ]
+    return pack(unpack(checkpoint) | {"tree": tree})
+
+
+@pytest.mark.parametrize(
+    "spoil", [lambda checkpoint: checkpoint[:-1], of_an_earlier_release, naming_a_library_class]
+)
+def test_a_checkpoint_that_cannot_be_used_restarts_its_match(spoil):
     spec = pairing_of(EXPERTS, "hedge", "bernoulli")
     match = Match(spec, compiled=False)
-    resumed = match.play(checkpoint_after(spec, 5, False)[:-1])
+    resumed = match.play(spoil(checkpoint_after(spec, 5, False)))
     assert resumed.record["loss"] == Match(spec, compiled=False).play().record["loss"]
     assert "starts again" in match.events.notices[0]
