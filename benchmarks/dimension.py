@@ -16,8 +16,8 @@ import numpy as np
 import olsim
 from olsim.dimensions.sets import SetSearch
 from olsim.littlestone.tables import WORK_LIMIT, packed
-from olsim_plugins.classes.intervals import Intervals
-from olsim_plugins.classes.thresholds import Thresholds
+from olsim_plugins.classification.classes.intervals import Intervals
+from olsim_plugins.classification.classes.thresholds import Thresholds
 
 BASELINE_SECONDS = 10.0
 LINE = "{:<11}{:>6}{:>7}{:>6}{:>9}{:>12}{:>9}{:>10}{:>9}{:>9}{:>9}"

@@ -10,8 +10,8 @@ from types import SimpleNamespace
 import numpy as np
 
 from olsim.comparators import best_point
-from olsim_plugins.domains import ball, box, simplex, space
-from olsim_plugins.losses import absolute, hinge, log_wealth, logistic, pinball, squared
+from olsim_plugins.convex.domains import ball, box, simplex, space
+from olsim_plugins.convex.losses import absolute, hinge, log_wealth, logistic, pinball, squared
 
 DIGITS = decimal.Context(prec=150, Emax=10**9, Emin=-(10**9))
 LOSSES = ("squared", "absolute", "pinball", "hinge", "logistic", "log-wealth")

@@ -25,7 +25,7 @@ def list_plugins(name: str | None, files: tuple[Path, ...], as_json: bool) -> No
     classes = catalogue.offered() if name is None else catalogue.named(name)
     for problem in catalogue.problems:
         shared.complain(problem, "notice")
-    entries = listing.entries(classes)
+    entries = listing.entries(classes, catalogue)
     if as_json:
         shared.print_json({"format": 1, "plugins": entries})
     else:

@@ -160,6 +160,10 @@ class Rules(Plugin, Generic[GameT, LearnerT, AdversaryT, DecisionT]):
         """Return how its decisions are averaged, which the learner `averaging` needs."""
         return None
 
+    def play_by_hand(self, game: GameT, adversary: AdversaryT) -> None:
+        """Let the user play a started adversary at the terminal, as `olsim absurdle` does."""
+        raise InputError(f"The {self.kind} game has no method play_by_hand(), which this needs.")
+
     # A match
 
     def start(self, game: GameT) -> None:

@@ -13,7 +13,7 @@ from click.testing import CliRunner
 import olsim
 from olsim.cli import main
 from olsim.report.contents import report_of
-from olsim_plugins.domains.ball import Ball
+from olsim_plugins.convex.domains.ball import Ball
 
 SCENARIOS = Path(__file__).parents[2] / "scenarios"
 RNG = np.random.default_rng(1)

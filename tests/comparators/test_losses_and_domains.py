@@ -9,16 +9,16 @@ from hypothesis.extra.numpy import arrays
 from sklearn.metrics import mean_pinball_loss
 
 import olsim
-from olsim_plugins.domains.ball import Ball
-from olsim_plugins.domains.box import Box
-from olsim_plugins.domains.simplex import Simplex
-from olsim_plugins.losses.absolute import Absolute
-from olsim_plugins.losses.hinge import Hinge
-from olsim_plugins.losses.linear import Linear
-from olsim_plugins.losses.log_wealth import LogWealth
-from olsim_plugins.losses.logistic import Logistic
-from olsim_plugins.losses.pinball import Pinball
-from olsim_plugins.losses.squared import Squared
+from olsim_plugins.convex.domains.ball import Ball
+from olsim_plugins.convex.domains.box import Box
+from olsim_plugins.convex.domains.simplex import Simplex
+from olsim_plugins.convex.losses.absolute import Absolute
+from olsim_plugins.convex.losses.hinge import Hinge
+from olsim_plugins.convex.losses.linear import Linear
+from olsim_plugins.convex.losses.log_wealth import LogWealth
+from olsim_plugins.convex.losses.logistic import Logistic
+from olsim_plugins.convex.losses.pinball import Pinball
+from olsim_plugins.convex.losses.squared import Squared
 
 LOSSES = [Absolute(), Hinge(), Linear(), Logistic(), LogWealth(), Pinball(quantile=0.9), Squared()]
 NUMBERS = st.floats(-50, 50)

@@ -15,10 +15,10 @@ import high_precision
 import olsim
 from high_precision import DOMAINS, LOSSES, SHAPES, solved
 from olsim.comparators import best_point, gradient, matrices, rounding, span, widest_margin
-from olsim_plugins.domains.ball import Ball
-from olsim_plugins.domains.space import Space
-from olsim_plugins.losses.linear import Linear
-from olsim_plugins.losses.squared import Squared
+from olsim_plugins.convex.domains.ball import Ball
+from olsim_plugins.convex.domains.space import Space
+from olsim_plugins.convex.losses.linear import Linear
+from olsim_plugins.convex.losses.squared import Squared
 
 fractions = np.vectorize(Fraction, otypes=[object])
 PAIRS = [pair for pair in itertools.product(LOSSES, DOMAINS) if pair != ("log-wealth", "space")]

@@ -10,7 +10,7 @@ from click.testing import CliRunner
 import olsim
 from olsim.cli import main
 from olsim.dimensions.witnesses import is_shattered_set, is_shattered_tree
-from olsim_plugins.classes.intervals import Intervals
+from olsim_plugins.classification.classes.intervals import Intervals
 
 SCENARIOS = Path(__file__).parents[2] / "scenarios"
 

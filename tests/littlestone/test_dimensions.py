@@ -12,13 +12,13 @@ from olsim.dimensions import measure, sets
 from olsim.dimensions.trees import TreeWriter
 from olsim.dimensions.witnesses import is_shattered_set, is_shattered_tree
 from olsim.littlestone import search
-from olsim_plugins.classes.all_functions import AllFunctions
-from olsim_plugins.classes.conjunctions import Conjunctions
-from olsim_plugins.classes.half_planes import HalfPlanes
-from olsim_plugins.classes.intervals import Intervals
-from olsim_plugins.classes.parities import Parities
-from olsim_plugins.classes.table import Table
-from olsim_plugins.classes.thresholds import Thresholds
+from olsim_plugins.classification.classes.all_functions import AllFunctions
+from olsim_plugins.classification.classes.conjunctions import Conjunctions
+from olsim_plugins.classification.classes.half_planes import HalfPlanes
+from olsim_plugins.classification.classes.intervals import Intervals
+from olsim_plugins.classification.classes.parities import Parities
+from olsim_plugins.classification.classes.table import Table
+from olsim_plugins.classification.classes.thresholds import Thresholds
 from reference_values import reference
 
 

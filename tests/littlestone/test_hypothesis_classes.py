@@ -6,15 +6,15 @@ import scipy.sparse
 
 import olsim
 from olsim.core.classes import checked_table
-from olsim_plugins.classes.all_functions import AllFunctions
-from olsim_plugins.classes.conjunctions import Conjunctions
-from olsim_plugins.classes.constants import Constants
-from olsim_plugins.classes.half_planes import HalfPlanes
-from olsim_plugins.classes.intervals import Intervals
-from olsim_plugins.classes.parities import Parities
-from olsim_plugins.classes.singletons import Singletons
-from olsim_plugins.classes.table import Table
-from olsim_plugins.classes.thresholds import Thresholds
+from olsim_plugins.classification.classes.all_functions import AllFunctions
+from olsim_plugins.classification.classes.conjunctions import Conjunctions
+from olsim_plugins.classification.classes.constants import Constants
+from olsim_plugins.classification.classes.half_planes import HalfPlanes
+from olsim_plugins.classification.classes.intervals import Intervals
+from olsim_plugins.classification.classes.parities import Parities
+from olsim_plugins.classification.classes.singletons import Singletons
+from olsim_plugins.classification.classes.table import Table
+from olsim_plugins.classification.classes.thresholds import Thresholds
 from reference_values import reference
 
 

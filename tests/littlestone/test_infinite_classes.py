@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import olsim
-from olsim_plugins.classes.real_thresholds import RealThresholds
+from olsim_plugins.classification.classes.real_thresholds import RealThresholds
 
 REAL = {"kind": "classification", "class": "real-thresholds"}
 PLANE = {"kind": "convex", "loss": "hinge"}

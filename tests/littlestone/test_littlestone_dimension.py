@@ -7,8 +7,8 @@ import pytest
 import olsim
 from olsim.littlestone import search
 from olsim.littlestone.search import TreeSearch
-from olsim_plugins.classes.intervals import Intervals
-from olsim_plugins.classes.thresholds import Thresholds
+from olsim_plugins.classification.classes.intervals import Intervals
+from olsim_plugins.classification.classes.thresholds import Thresholds
 from reference_values import reference
 
 

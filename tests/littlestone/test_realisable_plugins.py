@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 import olsim
-from olsim_plugins.classes.all_functions import AllFunctions
-from olsim_plugins.classes.intervals import Intervals
-from olsim_plugins.classes.singletons import Singletons
 from olsim_plugins.classification.adversaries.contrarian import Contrarian
 from olsim_plugins.classification.adversaries.spoiler import Spoiler
 from olsim_plugins.classification.adversaries.tree import Tree
+from olsim_plugins.classification.classes.all_functions import AllFunctions
+from olsim_plugins.classification.classes.intervals import Intervals
+from olsim_plugins.classification.classes.singletons import Singletons
 from olsim_plugins.classification.learners.consistent import Consistent
 from olsim_plugins.classification.learners.halving import Halving
 from olsim_plugins.classification.learners.soa import StandardOptimalAlgorithm

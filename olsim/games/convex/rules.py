@@ -41,7 +41,7 @@ def _is_huge(supply: Supply) -> bool:
     if not supply.sparse or supply.dataset is None:
         return False
     features = supply.dataset.features
-    return bool(features.nnz > _MOST_NON_ZEROS and features.shape[1] > _MOST_COLUMNS)
+    return bool(features.size > _MOST_NON_ZEROS and features.shape[1] > _MOST_COLUMNS)
 
 
 class ConvexRules(Rules):

@@ -101,3 +101,8 @@ class GuessingRules(Rules):
 
     def specialise(self, supply: Supply) -> Rules:
         return GuessingRounds()
+
+    def play_by_hand(self, game: GuessingGame, adversary: GuessingAdversary) -> None:
+        from olsim.games.guessing.console import play_by_hand
+
+        play_by_hand(game, adversary)
