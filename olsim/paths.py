@@ -12,7 +12,11 @@ import shlex
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path, PureWindowsPath
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    from olsim.core.records import MatchRecord
+    from olsim.storage.schema import Manifest, PlayerInfo
 
 T = TypeVar("T")
 _ALIASED = re.compile(r"(folder-[0-9a-f]{12})(?:/(.+))?")
@@ -147,22 +151,28 @@ class SavedPaths:
         name = next(n for n, part in zip(self._replacements, found.groups(), strict=False) if part)
         return name if not found["separator"] else "" if name == "." else f"{name}/"
 
-    def in_record(self, record: dict[str, Any]) -> dict[str, Any]:
-        """The fields of a match that change."""
-        fields = {key: record[key] for key in ("learner", "adversary", "error", "sweep", "details")}
-        return {k: new for k, v in fields.items() if v and (new := self._in(v)) != v}
+    def in_record(self, record: "MatchRecord") -> "MatchRecord":
+        """A match's record as it is saved: the same object, if nothing in it changes."""
+        saved = record | {
+            "learner": self.in_text(record["learner"]),
+            "adversary": self.in_text(record["adversary"]),
+            "error": self._in(record["error"]),
+            "sweep": self._in(record["sweep"]),
+            "details": self._in(record["details"]),
+        }
+        return record if saved == record else saved
 
-    def in_manifest(self, info: dict[str, Any], run: Path) -> dict[str, Any]:
+    def in_manifest(self, info: "Manifest", run: Path) -> "Manifest":
         """The manifest as it is saved in the folder `run`. A second pass changes nothing."""
-        info = dict(info)
+        info = info.copy()
         if os.path.isabs(info.get("folder", "")):
             info["folder"] = name_from(run, Path(os.path.realpath(self.project)))
             if self.names:  # For a run that is moved without its project.
                 info["folder_alias"] = alias_of(self.project)
         info["scenario"] = with_texts(info["scenario"], self.in_setting)
         info["pairings"] = [
-            pairing | {role: self._player(pairing[role]) for role in ("learner", "adversary")}
-            for pairing in info["pairings"]
+            p | {"learner": self._player(p["learner"]), "adversary": self._player(p["adversary"])}
+            for p in info["pairings"]
         ]
         info["inputs"] = [e | {"source": self._source(e["source"])} for e in info.get("inputs", ())]
         info["command"] = shlex.join(map(self._argument, shlex.split(info.get("command") or "")))
@@ -171,7 +181,7 @@ class SavedPaths:
     def _in(self, value: T) -> T:
         return with_texts(value, self.in_text)
 
-    def _player(self, player: dict[str, Any]) -> dict[str, Any]:
+    def _player(self, player: "PlayerInfo") -> "PlayerInfo":
         return player | {"settings": with_texts(player["settings"], self.in_setting)}
 
     def in_setting(self, text: str) -> str:

@@ -2,6 +2,7 @@
 
 import functools
 import os
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from olsim.storage.export import export_frame
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 class Results(RunData):
     """Results of a run, as pandas DataFrames that join on the column "match".
 
+    `olsim.play`, `olsim.attack` and `olsim.load` return one.
+
     Attributes
     ----------
     info : dict
@@ -27,8 +30,10 @@ class Results(RunData):
     --------
     >>> game = {"kind": "experts", "experts": 2}
     >>> results = olsim.play(rounds=100, game=game, learners=["ftl"], adversaries=["greedy"])
-    >>> results.matches[["learner", "regret"]].values.tolist()
-    [['ftl', 25.0]]
+    >>> results.matches[["learner", "loss", "comparator_loss", "regret"]].values.tolist()
+    [['ftl', 75.0, 50.0, 25.0]]
+    >>> results.curves["loss"].head(4).tolist()  # half a loss at each tie, and then a whole one
+    [0.5, 1.5, 2.0, 3.0]
     """
 
     @functools.cached_property
@@ -50,7 +55,7 @@ class Results(RunData):
 
     @functools.cached_property
     def curves(self) -> "pd.DataFrame":
-        """A row for each recorded round: the loss, regret, mistakes and updates so far."""
+        """A row for each recorded round: the loss and regret so far, and every other curve."""
         return self._labelled(self._batch.series["curves"].to_pandas())
 
     @functools.cached_property
@@ -72,18 +77,25 @@ class Results(RunData):
 
     @functools.cached_property
     def certificates(self) -> "pd.DataFrame":
+        """A row for each risk certificate."""
         import pandas as pd
 
         return pd.DataFrame(self.info["certificates"])
 
     def transcript(self, match: int = 1) -> "pd.DataFrame":
-        """One match's recorded rounds: its decisions, less any vectors, and its totals so far."""
+        """Return one match's recorded rounds: its moves, less any vectors, and its curves.
+
+        Parameters
+        ----------
+        match : int
+            Its number, from 1.
+        """
         import pandas as pd
 
         return pd.DataFrame(rounds_of(self._batch, match))
 
     def export(self) -> "pd.DataFrame":
-        """Each round's prediction and weights beside its date. Long matches need `export`."""
+        """Return each round's moves and date. A long match needs the scenario's `export`."""
         return export_frame(self.info, self._batch)
 
     def _labelled(self, frame: "pd.DataFrame") -> "pd.DataFrame":
@@ -101,18 +113,27 @@ class Results(RunData):
     def plot(
         self, ax: "Axes | None" = None, *, chart: str | None = None, log: bool = False
     ) -> "Axes":
-        """Draw the report's first chart, or the one named, on a matplotlib axis or a new one.
+        """Draw one of the report's charts with matplotlib, and return the axis.
 
-        `chart` is a name such as "regret" or "weights-2". `log` asks for log-log axes.
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, in a new figure.
+        chart : str, optional
+            A name such as "regret" or "weights-2". By default, the report's first.
+        log : bool
+            Whether to use log-log axes, if they suit the chart.
         """
-        from olsim.report.figures import plot
+        from olsim.report.contents import report_of
+        from olsim.report.renderers.figures import plot
 
-        return plot(self, ax, chart, log)
+        return plot(report_of(self), ax, chart, log)
 
     def _repr_html_(self) -> str:
-        from olsim.report.notebook import fragment
+        from olsim.report.contents import report_of
+        from olsim.report.renderers.notebook import fragment
 
-        return fragment(self)
+        return fragment(report_of(self))
 
     def __repr__(self) -> str:
         count = len(self._batch.records)
@@ -126,12 +147,27 @@ def results_of(run: RunData) -> Results:
     return Results(run.info, batch_of(run), run.folder, run._games)
 
 
-def load(folder: str | os.PathLike[str]) -> Results:
-    """Open a saved run.
+def load(
+    folder: str | os.PathLike[str], *, plugins: Iterable[str | os.PathLike[str]] = ()
+) -> Results:
+    """Open a saved run. It needs neither its game nor its players, and runs no file that it names.
 
     Parameters
     ----------
     folder : path
         The run's folder, or the `run.json` or `report.html` in it.
+    plugins : list of path
+        Plugin files to run, for the charts of a game that is not installed.
+
+    Examples
+    --------
+    >>> game = {"kind": "experts", "experts": 2}
+    >>> _ = olsim.play(rounds=4, game=game, learners=["ftl"], adversaries=["greedy"], out="run")
+    >>> olsim.load("run").matches["loss"].tolist()
+    [3.0]
     """
-    return results_of(read_run(folder))
+    if not plugins:
+        return results_of(read_run(folder))
+    from olsim.report.games import games_in
+
+    return results_of(read_run(folder, games_in(plugins)))

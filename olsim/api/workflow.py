@@ -16,6 +16,7 @@ from olsim.storage.folder import REPORT, WORK, RunFolder, SaveError
 from olsim.storage.journal import Journal
 from olsim.storage.manifest import INCOMING, MANIFEST, PENDING, read_manifest
 from olsim.storage.run import RunData, batch_of, hide_paths, is_whole, read_run, save
+from olsim.storage.schema import Manifest
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -80,7 +81,7 @@ class Workflow:
             raise
         return folder
 
-    def _saved_in(self, folder: RunFolder) -> dict[str, Any] | None:
+    def _saved_in(self, folder: RunFolder) -> Manifest | None:
         """The manifest to go on from: the pending run's, or else that of the folder's own."""
         refusals = []
         for place in (folder.path / PENDING, folder.path):
@@ -94,13 +95,13 @@ class Workflow:
                     refusals.append(error)
                     continue
                 if place != folder.path:
-                    folder.go_on_replacing()
+                    folder.resume_replacing()
                 return saved
         if refusals:
             raise refusals[0]
         return None
 
-    def _take(self, folder: RunFolder, saved: dict[str, Any] | None) -> None:
+    def _take(self, folder: RunFolder, saved: Manifest | None) -> None:
         self.folder, self._journal = folder, Journal(folder)
         if saved is not None:
             if saved["status"] == "complete":
@@ -194,7 +195,7 @@ def publish(results: RunData, folder: RunFolder, *, whole: bool = True) -> None:
 
 
 def _settle(results: RunData, folder: RunFolder, whole: bool = True) -> None:
-    folder.settle(whole=whole and is_whole(results))
+    folder.finish_replacing(complete=whole and is_whole(results))
     results.folder = folder.path
 
 
@@ -208,12 +209,16 @@ def _save(results: RunData, folder: RunFolder) -> None:
 
 
 def _write_report(results: RunData, folder: RunFolder) -> None:
-    from olsim.report.page import render
+    from olsim.report.contents import report_of
+    from olsim.report.renderers.page import render
 
-    folder.write(REPORT, render(results).encode(errors="replace"), listed=False)
+    report = report_of(results)
+    folder.write(REPORT, render(report).encode(errors="replace"), listed=False)
+    for text in report.notices:
+        folder.notice(text)
 
 
 def _import_report() -> None:
     import pandas  # noqa: F401  Arrow imports it to make a table.
 
-    import olsim.report.page  # noqa: F401
+    import olsim.report.renderers.page  # noqa: F401

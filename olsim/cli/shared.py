@@ -131,7 +131,7 @@ def show(results: "RunData", as_json: bool) -> Status:
     if as_json:
         print_json(results.as_json())
     else:
-        from olsim.report.terminal import print_summary
+        from olsim.report.renderers.terminal import print_summary
 
         print_summary(results)
     return status_of(results)

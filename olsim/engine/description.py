@@ -4,7 +4,7 @@ import importlib.metadata
 import inspect
 import platform
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from olsim.compiler.analysis.sources import digest_of_class
 from olsim.core.adapter import unadapted
@@ -12,6 +12,7 @@ from olsim.core.copies import plugins_within
 from olsim.core.rules import Rules
 from olsim.scenario.builder import calling, described
 from olsim.storage.manifest import FORMAT
+from olsim.storage.schema import Manifest, Pairing, PlayerInfo
 
 if TYPE_CHECKING:
     from olsim.core.plugin import Plugin
@@ -22,7 +23,7 @@ _NO_CHARTS = vars(Rules)["charts"]
 
 def describe_run(
     scenario: "Scenario", specs: list["MatchSpec"], *, command: str, compiled: bool = True
-) -> dict[str, Any]:
+) -> Manifest:
     document, data = scenario.document, scenario.accounts(specs)
     warnings = [*document.warnings, *(text for account in data for text in account["warnings"])]
     return {
@@ -69,7 +70,7 @@ def versions() -> dict[str, str]:
     return found
 
 
-def _described_spec(number: int, spec: "MatchSpec") -> dict[str, Any]:
+def _described_spec(number: int, spec: "MatchSpec") -> Pairing:
     sweep_point, dataset = spec.sweep_point, spec.supply.dataset
     with calling(sweep_point.rules, "describe"):
         game = described(dict(sweep_point.rules.describe(spec.game)))
@@ -87,13 +88,13 @@ def _described_spec(number: int, spec: "MatchSpec") -> dict[str, Any]:
         "columns": list(dataset.names)
         if dataset is not None and len(dataset.names) <= 1000
         else [],
-        "rows_sha256": dataset and dataset.sha256,
-        "date_column": dataset and dataset.date_name,
+        "rows_sha256": dataset.sha256 if dataset else None,
+        "date_column": dataset.date_name if dataset else None,
         "learner": _player(spec.learner),
         "adversary": _player(spec.adversary) | {"behaviour": spec.adversary.plugin.behaviour},
     }
 
 
-def _player(entry: "PlayerSpec") -> dict[str, Any]:
+def _player(entry: "PlayerSpec") -> PlayerInfo:
     plugin, extra = unadapted(entry.plugin)
     return {"name": entry.name, "source": plugin.source, "settings": described(plugin) | extra}

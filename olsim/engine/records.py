@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import cast
 
 import numpy as np
 
+from olsim.core.records import ClaimRecord, Json, MatchRecord
 from olsim.core.rules import WIDEST_DECISION
 from olsim.engine.outcome import decisions_of, outcome_of
 from olsim.engine.runner import Runner
@@ -14,7 +15,7 @@ from olsim.registry.hooks import MatchLabel
 from olsim.storage.batch import MatchResult
 
 
-def blank_record(label: MatchLabel, spec: int, runner: Runner | None = None) -> dict[str, Any]:
+def blank_record(label: MatchLabel, spec: int, runner: Runner | None = None) -> MatchRecord:
     """Every field of a match's JSON, as it stands for a match that failed."""
     return {
         "match": label.number,
@@ -27,17 +28,25 @@ def blank_record(label: MatchLabel, spec: int, runner: Runner | None = None) -> 
         "error": None,
         "rounds": runner.played if runner else 0,
         "mode": runner.mode if runner else "python",
-        **dict.fromkeys(("loss", "mistakes", "updates", "comparator", "comparator_loss")),
-        **dict.fromkeys(("comparator_gap", "comparator_note", "comparator_point", "regret")),
+        "loss": None,
+        "mistakes": None,
+        "updates": None,
+        "comparator": None,
+        "comparator_loss": None,
+        "comparator_gap": None,
+        "comparator_note": None,
+        "comparator_point": None,
+        "regret": None,
         "curve_comparator": None,
         "measures": {},
         "details": {},
         "play_seconds": runner.seconds if runner else 0.0,
-        **{side: [] for side in SIDES},
+        "guarantees": [],
+        "lower_bounds": [],
     }
 
 
-def conclude(record: dict[str, Any], runner: Runner, *, thorough: bool = True) -> MatchResult:
+def conclude(record: MatchRecord, runner: Runner, *, thorough: bool = True) -> MatchResult:
     """Judge both players' guarantees on a finished match. See `judge` for `thorough`."""
     loop = runner.loop
     outcome = outcome_of(loop, runner.snapshots)
@@ -50,7 +59,7 @@ def conclude(record: dict[str, Any], runner: Runner, *, thorough: bool = True) -
         "updates": facts.updates,
         "comparator_note": comparator.note or None,
         "measures": {name: finite(value) for name, value in outcome.measures.items()},
-        "details": _plain(outcome.details),
+        "details": {str(name): _plain(value) for name, value in outcome.details.items()},
     }
     if comparator.totals is not None:
         curves |= {
@@ -68,18 +77,18 @@ def conclude(record: dict[str, Any], runner: Runner, *, thorough: bool = True) -
             "regret": float(curves["regret"][-1]),
             "curve_comparator": "final" if comparator.prefixes else "prefix",
         }
-    bounds = {}
+    bounds: dict[tuple[str, str], np.ndarray] = {}
     for side, player in zip(SIDES, (loop.learner, loop.adversary), strict=True):
         record[side] = []
         for guarantee in guarantees_of(player, facts):
             verdict, curve = judge(guarantee, outcome, rounds, SIDES[side], thorough=thorough)
-            record[side].append(verdict)
+            record[side].append(cast(ClaimRecord, verdict))
             if curve is not None:
                 bounds[side, verdict["id"]] = curve
     return MatchResult(record, curves, bounds, decisions_of(loop))
 
 
-def _plain(value: object) -> object:
+def _plain(value: object) -> Json:
     """As JSON can hold it."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()

@@ -7,13 +7,12 @@ from typing import Any
 
 from olsim.errors import InputError
 from olsim.paths import SavedPaths, base_name, with_texts
+from olsim.storage.schema import Manifest
 
 _ABSENT = "not set"
 
 
-def check_unchanged(
-    saved: dict[str, Any], now: dict[str, Any], folder: Path, paths: SavedPaths
-) -> None:
+def check_unchanged(saved: Manifest, now: Manifest, folder: Path, paths: SavedPaths) -> None:
     if "attack" in saved:
         raise InputError(f"{folder} holds an attack, not a play. Choose another --out.")
     saved, now = (_comparable(info, paths) for info in (saved, now))
@@ -27,7 +26,7 @@ def check_unchanged(
         )
 
 
-def same_matches(saved: dict[str, Any], now: dict[str, Any], paths: SavedPaths) -> bool:
+def same_matches(saved: Manifest, now: Manifest, paths: SavedPaths) -> bool:
     """Whether two manifests describe the same pairings, wherever their files lie."""
     before, after = (_comparable(info, paths)["pairings"] for info in (saved, now))
     return len(before) == len(after) and all(map(_agrees, before, after))
@@ -40,18 +39,19 @@ def _agrees(old: object, new: object) -> bool:
     return old == new
 
 
-def _comparable(info: dict[str, Any], paths: SavedPaths) -> dict[str, Any]:
+def _comparable(info: Manifest, paths: SavedPaths) -> Manifest:
     """With the last part of each file's path, as its place may change while its content stays."""
     info, read = paths.in_manifest(info, paths.project), {path.name for path in paths.names}
 
     def shortened(text: str) -> str:
         return name if (name := base_name(text)) in read else text
 
-    settings = json.loads(json.dumps({key: info[key] for key in ("scenario", "pairings")}))
-    return info | with_texts(settings, shortened)
+    settings = json.loads(json.dumps([info["scenario"], info["pairings"]]))
+    scenario, pairings = with_texts(settings, shortened)
+    return info | {"scenario": scenario, "pairings": pairings}
 
 
-def _changes(saved: dict[str, Any], now: dict[str, Any]) -> Iterator[str]:
+def _changes(saved: Manifest, now: Manifest) -> Iterator[str]:
     for key, old, new in _differences(saved["scenario"], now["scenario"], ""):
         yield f"the scenario's '{key}' was {old} and is now {new}"
     known = {item["sha256"] for item in saved.get("inputs", ())}
@@ -74,7 +74,7 @@ def _changes(saved: dict[str, Any], now: dict[str, Any]) -> Iterator[str]:
         yield f"it was played with{'out' * now['compiled']} compiling"
 
 
-def _changed_settings(saved: dict[str, Any], now: dict[str, Any]) -> Iterator[str]:
+def _changed_settings(saved: Manifest, now: Manifest) -> Iterator[str]:
     """What the scenario's tables only name, such as an array given from Python."""
     if len(saved["pairings"]) != len(now["pairings"]):
         yield "it has other matches than this scenario"

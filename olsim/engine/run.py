@@ -14,7 +14,6 @@ from olsim.scenario import MatchSpec, Scenario
 from olsim.scenario.builder import calling
 from olsim.storage.batch import Batch, MatchResult
 from olsim.storage.journal import Journal
-from olsim.storage.packing import unpack
 from olsim.storage.run import RunData
 
 if TYPE_CHECKING:
@@ -47,7 +46,7 @@ class Run:
     def keep(self, journal: Journal) -> None:
         """Take over what the journal holds, and add to it from now on."""
         self._journal, self._checkpoints = journal, journal.checkpoints()
-        for result in map(MatchResult.from_plain, journal.finished()):
+        for result in journal.finished():
             self.finished[result.record["match"]] = result
 
     def play(
@@ -120,7 +119,7 @@ class Run:
     def _receive(self, message: Message) -> None:
         match message:
             case "finished", _, bytes(packed):
-                self._finish(MatchResult.from_plain(unpack(packed)), packed)
+                self._finish(MatchResult.from_packed(packed), packed)
             case "checkpoint", number, bytes(packed) if self._journal is not None:
                 self._journal.save_checkpoint(number, packed)
             case "notice", _, {"text": str(text)}:

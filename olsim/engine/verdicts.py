@@ -7,7 +7,7 @@ wherever it may lie, and else `undecided`.
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -15,12 +15,13 @@ from olsim.core.comparator import Prefixes
 from olsim.core.game import Match
 from olsim.core.guarantee import Bound, Guarantee
 from olsim.core.players import Player
+from olsim.core.records import MatchRecord, Side
 from olsim.engine import means
 from olsim.engine.outcome import MatchOutcome
 from olsim.errors import MatchError, suggestion
 
 ROUNDING = 1e-9
-SIDES = {"guarantees": 1.0, "lower_bounds": -1.0}
+SIDES: dict[Side, float] = {"guarantees": 1.0, "lower_bounds": -1.0}
 # A mean beyond its bound is put down to chance within so many standard errors, of so many repeats.
 _SAMPLING_ERRORS = 3.0
 _FEWEST_REPEATS = 10
@@ -251,19 +252,20 @@ def _measure(name: str, outcome: MatchOutcome) -> _Quantity | str:
     return _Quantity(values, -math.inf, math.inf, np.nan_to_num(np.abs(values), posinf=0.0))
 
 
-def judge_means(records: Iterable[dict[str, Any]]) -> None:
+def judge_means(records: Iterable[MatchRecord]) -> None:
     """Replace the verdicts on claims in expectation with one for all the repeats of a pairing."""
-    groups = defaultdict(list)
+    groups: dict[tuple[int, Side, str], list[tuple[Claim, float]]] = defaultdict(list)
     for record in records:
         for side in SIDES:
             for claim in record[side]:
                 if claim["in_expectation"] and claim["value"] is not None:
-                    groups[record["pairing"], side, claim["id"]].append((claim, record["loss"]))
+                    case = cast(Claim, claim), record["loss"] or 0.0
+                    groups[record["pairing"], side, claim["id"]].append(case)
     for (_, side, _), cases in groups.items():
         claims = [claim for claim, _ in cases]
         shared = _mean_verdict(claims, [loss for _, loss in cases], SIDES[side])
-        for claim in claims:
-            claim.update(shared)
+        for each in claims:
+            each.update(shared)
 
 
 def _mean_verdict(claims: list[Claim], losses: list[float], sign: float) -> Claim:

@@ -25,9 +25,8 @@ def main_certificate(certificates: list[CertificateRecord]) -> CertificateRecord
     return max((c for c in alike if c.get("repeat") == first.get("repeat")), key=lambda c: c["n"])
 
 
-def _subject(certificate: CertificateRecord) -> tuple[str, str, str]:
-    learner, adversary = (certificate.get(role) or "" for role in ("learner", "adversary"))
-    return label_of(certificate), learner, adversary
+def _subject(certificate: CertificateRecord) -> tuple[str | None, ...]:
+    return label_of(certificate), certificate.get("learner"), certificate.get("adversary")
 
 
 def selection(

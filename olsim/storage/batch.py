@@ -3,14 +3,15 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
-from olsim.storage.packing import pack
+from olsim.core.records import SIDES, MatchRecord
+from olsim.storage.packing import pack, unpack
 
-SIDES = ("guarantees", "lower_bounds")
+Key = TypeVar("Key")
 TABLES = ("matches", "guarantees", "curves", "bounds", "decisions")
 _AS_JSON_TEXT = ("sweep", "measures", "details")
 # Of a claim. They are null in a run that was saved without them.
@@ -21,18 +22,18 @@ _LATER_FIELDS = ("vacuous", "gap", "trivial_low", "trivial_high", "p_value")
 class MatchResult:
     """`record` is the match's JSON. `bounds` has a value for each of the curves' rounds."""
 
-    record: dict[str, Any]
+    record: MatchRecord
     curves: dict[str, np.ndarray] = field(default_factory=dict)
     bounds: dict[tuple[str, str], np.ndarray] = field(default_factory=dict)
-    decisions: dict[str, Any] = field(default_factory=dict)
+    decisions: dict[str, np.ndarray] = field(default_factory=dict)
 
     def packed(self) -> bytes:
         bounds = [[*key, curve] for key, curve in self.bounds.items()]
         return pack(vars(self) | {"bounds": bounds})
 
     @classmethod
-    def from_plain(cls, plain: dict[str, Any]) -> "MatchResult":
-        """From what `packed` unpacks to."""
+    def from_packed(cls, packed: bytes) -> Self:
+        plain = unpack(packed)
         bounds = {(side, name): curve for side, name, curve in plain["bounds"]}
         return cls(plain["record"], plain["curves"], bounds, plain["decisions"])
 
@@ -40,7 +41,7 @@ class MatchResult:
         """The same, with only these of its recorded rounds, which are in order."""
         rows = rows[np.append(rows[:-1] != rows[1:], True)]
 
-        def picked(columns: dict[Any, Any]) -> dict[Any, Any]:
+        def picked(columns: dict[Key, np.ndarray]) -> dict[Key, np.ndarray]:
             return {name: values[rows] for name, values in columns.items()}
 
         curves, bounds = picked(self.curves), picked(self.bounds)
@@ -51,7 +52,7 @@ class MatchResult:
 class Batch:
     """`series` holds the tables with a row for each recorded round: curves, bounds, decisions."""
 
-    records: list[dict[str, Any]]
+    records: list[MatchRecord]
     series: dict[str, pa.Table]
 
     @classmethod
@@ -85,7 +86,7 @@ class Batch:
         ]
         return {"matches": _rows(matches), "guarantees": _rows(self.claims()), **self.series}
 
-    def claims(self) -> list[dict[str, Any]]:
+    def claims(self) -> list[dict[str, object]]:
         return [
             {"match": record["match"], "side": side, **claim}
             for record in self.records
@@ -105,14 +106,14 @@ class Batch:
         return cls(list(records.values()), {name: tables[name] for name in TABLES[2:]})
 
 
-def _rows(rows: list[dict[str, Any]]) -> pa.Table:
+def _rows(rows: list[dict[str, object]]) -> pa.Table:
     names = dict.fromkeys(name for row in rows for name in row)
     if not names:
         return pa.table({"match": pa.array([], pa.int64())})
     return pa.table({name: [row.get(name) for row in rows] for name in names})
 
 
-def _stacked(blocks: list[tuple[dict[str, Any], dict[str, Any]]]) -> pa.Table:
+def _stacked(blocks: Sequence[tuple[Mapping[str, object], dict[str, np.ndarray]]]) -> pa.Table:
     """One table from blocks of labels and columns. A column that a block lacks is null there."""
     if not blocks:
         return pa.table({name: pa.array([], pa.int64()) for name in ("match", "round")})
@@ -127,7 +128,7 @@ def _stacked(blocks: list[tuple[dict[str, Any], dict[str, Any]]]) -> pa.Table:
     return pa.table(table)
 
 
-def _column(pieces: list[np.ndarray | None], lengths: list[int]) -> Any:
+def _column(pieces: list[np.ndarray | None], lengths: list[int]) -> pa.Array:
     present = [piece for piece in pieces if piece is not None]
     if present[0].ndim == 1:
         column = pa.array(np.concatenate(present))

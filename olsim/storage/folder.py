@@ -1,7 +1,7 @@
 """The run folder: claimed by one command at a time, with no file ever half written.
 
-A run that replaces another is written in a folder within it. Once it is whole, one rename makes it
-the folder's run, and its files then move up one by one. Whoever locks the folder next ends that.
+A run that replaces another is written in a folder within it. Once it is complete, one rename makes
+it the folder's run. Its files then move up one by one, which the next to lock the folder finishes.
 """
 
 import contextlib
@@ -13,7 +13,7 @@ import re
 import shutil
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
 
 import filelock
 
@@ -28,6 +28,10 @@ from olsim.storage.manifest import (
     manifest_in,
     read_manifest,
 )
+from olsim.storage.schema import Manifest
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
 
 REPORT, WORK, _LOCK = "report.html", "unfinished", ".lock"
 _EXPORTS = ("figures", "tables")
@@ -79,7 +83,7 @@ class RunFolder:
     def create(
         cls, path: str | os.PathLike[str], *, overwrite: bool = False, inputs: Iterable[Path] = ()
     ) -> Self:
-        """A new or empty folder; or with `overwrite`, one whose run stays until `settle`.
+        """A new or empty folder; or with `overwrite`, one whose run stays until it is replaced.
 
         `inputs` are the files that the new run reads.
         """
@@ -147,9 +151,9 @@ class RunFolder:
 
     def _begin_replacing(self, inputs: Iterable[Path]) -> None:
         pending = self.home / PENDING
-        doomed = {file.resolve() for file in _files_of(self.home)}
+        replaced = {file.resolve() for file in _files_of(self.home)}
         for file in inputs:
-            if file.resolve() in doomed or file.resolve().is_relative_to(pending.resolve()):
+            if file.resolve() in replaced or file.resolve().is_relative_to(pending.resolve()):
                 raise InputError(
                     f"Replacing the run in {self.home} would delete {file}, which the new run "
                     "reads. Choose another --out."
@@ -158,17 +162,17 @@ class RunFolder:
             if pending.exists():
                 shutil.rmtree(pending)
             pending.mkdir()
-        self.go_on_replacing()
+        self.resume_replacing()
 
-    def go_on_replacing(self) -> None:
+    def resume_replacing(self) -> None:
         """Write in the folder of the pending run."""
         self.path, self.replacing = self.home / PENDING, True
 
-    def settle(self, *, whole: bool) -> None:
-        """If the new run is `whole`, it takes the place of the one that it is to replace."""
+    def finish_replacing(self, *, complete: bool) -> None:
+        """If the new run is `complete`, it takes the place of the one that it is to replace."""
         if not self.replacing:
             return
-        if not whole:
+        if not complete:
             self.notice(
                 f"The run in {self.home} is kept, as the new one is not whole. "
                 f"That one is in {self.path}."
@@ -201,16 +205,16 @@ class RunFolder:
                     rename(file, target)
             shutil.rmtree(incoming, ignore_errors=True)
 
-    def write(self, name: str, content: Any, *, listed: bool = True) -> None:
-        """`content` is bytes. A `listed` file gets its hash into the manifest."""
+    def write(self, name: str, content: "ReadableBuffer", *, listed: bool = True) -> None:
+        """Write a file of the run. A `listed` file gets its hash into the manifest."""
         with self._saving():
             atomic_write(self.path / name, content)
         if listed:
             self.written[name] = hashlib.sha256(content).hexdigest()
 
-    def write_manifest(self, info: dict[str, Any]) -> None:
+    def write_manifest(self, info: Manifest) -> None:
         info = self.paths.in_manifest(info, self.home) | {"files": self.written}
-        text = json.dumps(info | {"checksum": checksum_of(info)}, indent=1, allow_nan=False)
+        text = json.dumps({**info, "checksum": checksum_of(info)}, indent=1, allow_nan=False)
         self.write(MANIFEST, text.encode(), listed=False)
 
     def _saving(self) -> contextlib.AbstractContextManager[None]:

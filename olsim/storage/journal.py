@@ -11,14 +11,14 @@ from pathlib import Path
 from olsim.errors import InputError
 from olsim.storage.batch import MatchResult
 from olsim.storage.folder import WORK, RunFolder
-from olsim.storage.packing import Damaged, unpack
+from olsim.storage.packing import Damaged
 
 # Quick matches are written together, since each write waits for the disk.
 _GATHER_SECONDS = 0.25
 
 
 class Journal:
-    """A part holds packed matches, each after its length."""
+    """The files of that. A part holds packed matches, each after its length."""
 
     def __init__(self, folder: RunFolder) -> None:
         self._folder, self._path = folder, folder.path / WORK
@@ -26,19 +26,19 @@ class Journal:
         self._written_at = time.monotonic()
         self._parts = max(self._files("part"), default=0)
         self._checkpointed = set(self._files("checkpoint"))
-        self._spent: set[int] = set()
+        self._obsolete: set[int] = set()
 
     def _files(self, suffix: str) -> dict[int, Path]:
         files = self._path.glob(f"*.{suffix}")
         return {int(file.stem): file for file in files if file.stem.isdecimal()}
 
-    def finished(self) -> Iterator[dict]:
+    def finished(self) -> Iterator[MatchResult]:
         for file in self._files("part").values():
             try:
                 content, start = file.read_bytes(), 0
                 while start < len(content) or not start:
                     end = start + 8 + int.from_bytes(content[start : start + 8], "little")
-                    yield unpack(content[start + 8 : end])
+                    yield MatchResult.from_packed(content[start + 8 : end])
                     start = end
             except (Damaged, OSError):
                 message = f"{file} is damaged. Delete it, and its matches will be played again."
@@ -47,11 +47,11 @@ class Journal:
     def add(self, result: MatchResult, packed: bytes | None = None) -> None:
         """`packed` is the same as bytes, if those are at hand."""
         number = result.record["match"]
-        if changes := self._folder.paths.in_record(result.record):
-            result, packed = dataclasses.replace(result, record=result.record | changes), None
+        if (saved := self._folder.paths.in_record(result.record)) is not result.record:
+            result, packed = dataclasses.replace(result, record=saved), None
         packed = packed or result.packed()
         self._waiting += [len(packed).to_bytes(8, "little"), packed]
-        self._spent |= {number} & self._checkpointed
+        self._obsolete |= {number} & self._checkpointed
 
     def flush(self, *, only_if_due: bool = False) -> None:
         if not self._waiting or (
@@ -61,9 +61,9 @@ class Journal:
         self._parts += 1
         self._folder.write(f"{WORK}/{self._parts}.part", b"".join(self._waiting), listed=False)
         self._waiting, self._written_at = [], time.monotonic()
-        while self._spent:
+        while self._obsolete:
             with contextlib.suppress(OSError):
-                os.unlink(self._path / f"{self._spent.pop()}.checkpoint")
+                os.unlink(self._path / f"{self._obsolete.pop()}.checkpoint")
 
     def save_checkpoint(self, number: int, packed: bytes) -> None:
         self._folder.write(f"{WORK}/{number}.checkpoint", packed, listed=False)
@@ -77,7 +77,7 @@ class Journal:
         return found
 
     def discard(self) -> None:
-        """Once the run is whole."""
+        """Delete it, once the run is saved complete."""
         shutil.rmtree(self._path, ignore_errors=True)
         for pattern in (".*.partial", "*/.*.partial"):
             for leftover in self._folder.path.glob(pattern):

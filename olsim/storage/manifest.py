@@ -3,14 +3,16 @@
 import hashlib
 import json
 import os
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 from olsim.errors import InputError
+from olsim.storage.schema import Manifest
 
 FORMAT = 1
 MANIFEST = "run.json"
-# Within a run's folder: a run that is to replace it, and the same once it is whole and moving in.
+# Within a run's folder: a run that is to replace it, and the same once complete and moving in.
 PENDING, INCOMING = "pending-run", ".incoming"
 
 
@@ -20,15 +22,15 @@ def place_of(folder: Path, name: str) -> Path:
     return incoming if os.path.exists(incoming) else folder / name
 
 
-def checksum_of(info: dict[str, Any]) -> str:
+def checksum_of(info: Mapping[str, object]) -> str:
     return hashlib.sha256(json.dumps(info).encode()).hexdigest()
 
 
-def read_manifest(path: Path) -> dict[str, Any]:
+def read_manifest(path: Path) -> Manifest:
     return manifest_in(place_of(path, MANIFEST))
 
 
-def manifest_in(file: Path) -> dict[str, Any]:
+def manifest_in(file: Path) -> Manifest:
     try:
         info = json.loads(file.read_bytes())
     except (FileNotFoundError, NotADirectoryError):
@@ -55,10 +57,10 @@ def manifest_in(file: Path) -> dict[str, Any]:
             raise InputError(f"{file} is damaged: '{key}' is missing or wrong.")
     if "checksum" in info and info.pop("checksum") != checksum_of(info):
         raise InputError(f"{file} is damaged: it has changed since it was saved.")
-    return info
+    return cast(Manifest, info)
 
 
-def read_listed(path: Path, info: dict[str, Any], name: str) -> bytes:
+def read_listed(path: Path, info: Manifest, name: str) -> bytes:
     """A file of the run, as it was written."""
     try:
         content = place_of(path, name).read_bytes()

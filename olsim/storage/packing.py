@@ -13,12 +13,12 @@ class Damaged(ValueError):
     """The bytes are not what was packed."""
 
 
-def pack(value: Any) -> bytes:
+def pack(value: object) -> bytes:
     """JSON in which each array is replaced by its place among the raw bytes that follow."""
     buffers: list[bytes] = []
     size = 0
 
-    def plain(thing: Any) -> Any:
+    def plain(thing: object) -> object:
         nonlocal size
         if isinstance(thing, np.generic):
             return thing.item()
@@ -36,12 +36,12 @@ def pack(value: Any) -> bytes:
 
 
 def unpack(content: bytes) -> Any:
-    """The arrays are read-only views of `content`."""
+    """What was packed, as untyped as from `json.loads`. Arrays are read-only views of `content`."""
     if hashlib.sha256(memoryview(content)[32:]).digest() != content[:32]:
         raise Damaged
     end = 40 + int.from_bytes(content[32:40], "little")
 
-    def restored(table: dict[str, Any]) -> Any:
+    def restored(table: dict[str, tuple[str, list[int], int]]) -> object:
         if _ARRAY not in table:
             return table
         dtype, shape, place = table[_ARRAY]

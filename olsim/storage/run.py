@@ -3,18 +3,21 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from olsim.core.records import SIDES
 from olsim.errors import InputError, path_of
-from olsim.storage.batch import SIDES, TABLES, Batch
+from olsim.storage.batch import TABLES, Batch
 from olsim.storage.folder import RunFolder
 from olsim.storage.manifest import FORMAT, read_listed, read_manifest
+from olsim.storage.schema import Manifest
 
 if TYPE_CHECKING:
     from olsim.core.rules import Rules
+    from olsim.data.account import Account
 
 
 class RunData:
@@ -22,7 +25,7 @@ class RunData:
 
     def __init__(
         self,
-        info: dict[str, Any],
+        info: Manifest,
         batch: Batch,
         folder: Path | None = None,
         games: "Iterable[type[Rules]]" = (),
@@ -31,12 +34,16 @@ class RunData:
         # Those that may not be installed. Only their names are saved.
         self._games = tuple(games)
 
+    def __getstate__(self) -> dict[str, object]:
+        """A class from a plugin file could not be unpickled in another process."""
+        return vars(self) | {"_games": ()}
+
     @property
-    def data(self) -> list[dict[str, Any]]:
+    def data(self) -> "list[Account]":
         """The account of each source that was read: its rows, columns, notes and warnings."""
         return self.info.get("data", [])
 
-    def as_json(self) -> dict[str, Any]:
+    def as_json(self) -> dict[str, object]:
         """What `--json` prints."""
         return {
             "format": FORMAT,
@@ -83,8 +90,9 @@ def hide_paths(results: RunData, folder: RunFolder) -> None:
     """Give the user's files the names that they have in the saved run."""
     saved = folder.paths.in_manifest(results.info, folder.home)
     # The list stays the same object, as notices may yet be added to it.
-    results.info["warnings"][:] = dict.fromkeys(saved.pop("warnings"))
-    results.info.update(saved)
+    warnings = results.info["warnings"]
+    warnings[:] = dict.fromkeys(saved["warnings"])
+    results.info.update(saved | {"warnings": warnings})
     for record in batch_of(results).records:
         record.update(folder.paths.in_record(record))
 

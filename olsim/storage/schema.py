@@ -77,7 +77,7 @@ class CertificateRecord(TypedDict, total=False):
 
 
 class Manifest(TypedDict, total=False):
-    """A run's `run.json`. A comparison has one too, with those of its `runs`, each with a `name`."""
+    """A run's `run.json`. A comparison has one too, which lists its `runs` by `name`."""
 
     format: int
     status: Required[str]

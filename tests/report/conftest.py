@@ -164,13 +164,14 @@ def browser():
 @pytest.fixture
 def visit(browser, tmp_path):
     """Opens a run's report offline. Any console message, error or request fails the test."""
-    from olsim.report.page import render
+    from olsim.report.contents import report_of
+    from olsim.report.renderers.page import render
 
     problems, contexts = [], []
 
     def open_report(results, **options):
         file = tmp_path / f"report-{len(contexts)}.html"
-        file.write_text(render(results), encoding="utf-8")
+        file.write_text(render(report_of(results)), encoding="utf-8")
         contexts.append(browser.new_context(offline=True, **options))
         page = contexts[-1].new_page()
         page.on("console", lambda message: problems.append(message.text))

@@ -13,9 +13,9 @@ from rich.cells import cell_len
 import olsim
 from olsim.cli import main
 from olsim.report.contents import report_of
-from olsim.report.exports import latex_text
-from olsim.report.figures import file_of
-from olsim.report.terminal import print_summary
+from olsim.report.renderers.figures import file_of
+from olsim.report.renderers.table_files import latex_text
+from olsim.report.renderers.terminal import print_summary
 
 
 def report(*arguments, **env):

@@ -11,11 +11,12 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import olsim
+from olsim.core.formatting import thinned
 from olsim.report import text
+from olsim.report.charts.curves import growth_exponent
 from olsim.report.contents import report_of
-from olsim.report.curves import growth_exponent, thinned
-from olsim.report.page import render
-from olsim.report.study import estimate
+from olsim.report.renderers.page import render
+from olsim.report.summary import estimate
 from olsim.storage.batch import Batch, MatchResult
 from olsim.storage.run import batch_of
 
@@ -98,7 +99,7 @@ def test_failures_and_violations_lead(troubled):
     answer = report_of(troubled).answer
     assert answer.alarms == ["1 of 2 matches failed."]
     assert answer.headline.startswith("Among the finished matches")
-    assert answer.tally == {"violated": 1, "held": 1}
+    assert answer.verdicts == {"violated": 1, "held": 1}
     assert "no more" in table(troubled, "failures")[0]["Error"]
     assert [row["Incomplete"] for row in table(troubled, "scores")] == ["", "1 failed"]
     assert list(series(troubled, "regret")) == ["boaster", "upper bound at the end: boast"]
@@ -110,7 +111,7 @@ def test_failures_and_violations_lead(troubled):
 def test_an_interrupted_run_never_looks_complete(duel, played):
     batch = dataclasses.replace(batch_of(duel), records=batch_of(duel).records[:played])
     results = olsim.Results(duel.info | {"status": "interrupted"}, batch)
-    assert f"incomplete (interrupted): {played} of 48 matches" in render(results)
+    assert f"incomplete (interrupted): {played} of 48 matches" in render(report_of(results))
     shortfalls = [row["Incomplete"] for row in table(results, "scores")]
     assert shortfalls.count("12 not played") == (2 if played else 4)
     assert ("9 not played" in shortfalls) == bool(played)
@@ -172,7 +173,7 @@ def test_certificates_without_matches(certified):
     assert sum(bars) == pytest.approx(bounds)
     assert list(series(certified, "bound-against-n")["bound"].y) == bounds
     assert [row["Remark"] for row in table(certified, "certificates")] == ["vacuous", "", ""]
-    assert "The rows are i.i.d." in render(certified)
+    assert "The rows are i.i.d." in render(report_of(certified))
 
 
 @pytest.mark.parametrize(("together", "quoted"), [(True, "0.1123"), (False, "0.2224")])
@@ -192,7 +193,7 @@ def test_a_run_of_one_round():
         rounds=1,
         compiled=False,
     )
-    assert "regret 0.5 after 1 round against" in render(results)
+    assert "regret 0.5 after 1 round against" in render(report_of(results))
     assert list(series(results, "regret")["hedge"].y) == [0.5]
 
 
@@ -218,7 +219,7 @@ def test_twenty_learners_with_a_hundred_long_repeats_stay_under_ten_megabytes(du
                 )
             )
     results = olsim.Results(duel.info | {"pairings": pairings}, Batch.of(matches))
-    assert len(render(results).encode()) < 10e6
+    assert len(render(report_of(results)).encode()) < 10e6
     lines = chart(results, "regret").series
     assert len({(line.colour, line.symbol) for line in lines[:20]}) == 20
     assert {line.note for line in lines[:20]} == {"~ t^0.50"}

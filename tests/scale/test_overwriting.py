@@ -53,7 +53,7 @@ def contents(folder="run"):
 
 @pytest.fixture
 def old(write, monkeypatch):
-    monkeypatch.setattr("olsim.report.page.render", lambda results: results.info["title"])
+    monkeypatch.setattr("olsim.report.renderers.page.render", lambda r: r.summary.info["title"])
     write("new.toml", NEW)
     olsim.play(write("old.toml", OLD), out="run", compiled=False)
     write("run/notes.txt", "mine")

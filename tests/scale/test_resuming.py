@@ -139,7 +139,7 @@ def test_an_edited_manifest_is_refused(write):
 
 
 def test_ctrl_c_while_the_report_is_drawn_leaves_the_run_whole(write, monkeypatch):
-    from olsim.report import page
+    from olsim.report.renderers import page
 
     def interrupted(results, render=page.render):
         monkeypatch.setattr(page, "render", render)

@@ -19,9 +19,9 @@ def wording(game: Mapping[str, Json], results: Sequence[MatchRecord]) -> Wording
     """A learner that tosses coins has an expected loss and sampled mistakes."""
     facts = [f"class {game['class']}", *sizes(game, hypotheses="hypothesis", points="point")]
     if all(result["loss"] == result["mistakes"] for result in results):
-        return Wording(facts=facts)
+        return Wording(facts=facts, measure="error_rate")
     names = {"mistakes": "sampled mistakes", "loss": "expected loss"}
-    return Wording(facts=facts, names=names, captions={"mistakes": _SAMPLED})
+    return Wording(facts=facts, names=names, captions={"mistakes": _SAMPLED}, measure="error_rate")
 
 
 def charts(matches: Sequence[SavedMatch]) -> Iterator[Chart]:

@@ -126,12 +126,10 @@ def _meaning(summary: RunSummary, groups: list[MatchGroup], column: str) -> str:
     for group in groups:
         for record in group.done:
             ways[str(record["comparator"]), record["curve_comparator"]].append(group.learner)
-    sentences = []
+    sentences, loss = [], summary.name_of("loss")
     for (name, way), learners in ways.items():
         whose = f" of {text.listed(learners)}" if len(ways) > 1 else ""
-        start = (
-            f"The regret{whose} at round t is the {summary.name_of('loss')} so far, less that of"
-        )
+        start = f"The regret{whose} at round t is the {loss} so far, less that of"
         if name == "the named point":
             sentences.append(f"{start} {name}.")
         elif way == "prefix":

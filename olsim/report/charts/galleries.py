@@ -9,6 +9,7 @@ import numpy as np
 from olsim.core.charts import Chart, SavedMatch, Series
 from olsim.core.formatting import spread, thinned
 from olsim.core.records import MatchRecord
+from olsim.core.rules import Rules
 from olsim.errors import suggestion
 from olsim.report.charts import curves
 from olsim.report.summary import Leaderboard, MatchGroup, RunSummary
@@ -37,14 +38,14 @@ def curves_and_play(summary: RunSummary) -> tuple[Galleries, Galleries]:
         for name in ids
         for chart in spread([chart for chart in rest if chart.id == name], curves.MOST_CHARTS)
     }
-    play = defaultdict(list)
+    play = defaultdict[str, list[Chart]](list)
     for chart in rest:
         play[chart.gallery] += [chart] * (id(chart) in shown)
     return by_quantity, list(play.values())
 
 
 def _own_charts(summary: RunSummary, board: Leaderboard, most: int) -> list[Chart]:
-    by_game = defaultdict(list)
+    by_game = defaultdict[type[Rules], list[SavedMatch]](list)
     for group in board.groups:
         by_game[group.rules] += [_Match(summary, board, group, r, most) for r in group.done[:1]]
     return [

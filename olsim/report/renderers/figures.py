@@ -5,9 +5,8 @@ import re
 import textwrap
 from collections import defaultdict
 
-import matplotlib as mpl
 import numpy as np
-from matplotlib import ticker
+from matplotlib import style, ticker
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
@@ -85,7 +84,7 @@ def plot(report: Report, ax: Axes | None, chart: str | None, log: bool) -> Axes:
 
 
 def file_of(chart: Chart, format: str, *, log: bool = False) -> bytes:
-    with mpl.rc_context(_PAPER):
+    with style.context(_PAPER):
         figure = Figure(figsize=(6.4, 3.6), layout="constrained")
         height = 5.0 if chart.square else 3.6
         if chart.y.ticks and any(series.mark == "bar" for series in chart.series):

@@ -41,8 +41,10 @@ def as_csv(table: Table) -> str:
         any(isinstance(value := row[i], Estimate) and value.error is not None for row in table.rows)
         for i in range(len(table.columns))
     ]
-    header = [(name, f"{name} (standard error)") for name in table.columns]
-    body = ([v if isinstance(v, Estimate) else (v, None) for v in row] for row in table.rows)
+    header: list[tuple[Cell, Cell]] = [(name, f"{name} (standard error)") for name in table.columns]
+    body: list[list[tuple[Cell, Cell]]] = [
+        [v if isinstance(v, Estimate) else (v, None) for v in row] for row in table.rows
+    ]
     content = io.StringIO()
     csv.writer(content).writerows(
         [
