@@ -3,9 +3,13 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from olsim.bounds import arguments as check
 from olsim.errors import InputError
+
+if TYPE_CHECKING:
+    from olsim.core.records import Json
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,7 +115,7 @@ class Certificate:
         """Whether the bound says no more than the range of the loss does."""
         return self.bound >= self.worst_loss
 
-    def as_json(self) -> dict[str, object]:
+    def as_json(self) -> "dict[str, Json]":
         """Return every field, and `vacuous`, as plain data. An infinity becomes None, for JSON."""
         return {
             "family": self.family,

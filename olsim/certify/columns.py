@@ -2,13 +2,21 @@
 
 import warnings
 from collections import Counter
-from typing import Any
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from olsim.data.dataset import Dataset, headings_of
 from olsim.errors import InputError
 
+if TYPE_CHECKING:
+    from pandas import DataFrame
+    from scipy.sparse import sparray
+
+# Or a tensor, or another library's frame with named columns.
+Table: TypeAlias = "ArrayLike | DataFrame | sparray | Dataset"
 _MOST_LISTED = 8
 
 
@@ -20,7 +28,7 @@ def names_of(rows: object) -> tuple[str, ...]:
     return () if names == _numbered(len(names)) else names
 
 
-def in_order(rows: Any, columns: tuple[str, ...]) -> Any:
+def in_order(rows: Table, columns: tuple[str, ...]) -> Table:
     """The `columns` of a table, whatever others it has. Rows without names stay as they are."""
     names, values = names_of(rows), rows.features if isinstance(rows, Dataset) else rows
     numbered = _numbered(len(_labels(rows)))
@@ -39,14 +47,18 @@ def in_order(rows: Any, columns: tuple[str, ...]) -> Any:
         return values
     places = list(range(len(names))) if names == columns else _places(names, columns)
     if isinstance(rows, Dataset):
-        return values[:, places]
+        return rows.features[:, places]
     if len(set(names)) < len(names) and names == columns:
         return values
-    labels = _labels(rows)
-    return np.column_stack([_numbers(values[labels[place]], names[place]) for place in places])
+    return _picked(rows, names, places)
 
 
-def _labels(rows: Any) -> list[Any]:
+def _picked(frame: "DataFrame", names: tuple[str, ...], places: list[int]) -> np.ndarray:
+    labels = _labels(frame)
+    return np.column_stack([_numbers(frame[labels[place]], names[place]) for place in places])
+
+
+def _labels(rows: object) -> list[Hashable]:
     """Of a pandas or Polars frame, an Arrow table or a structured array."""
     if isinstance(rows, np.ndarray):
         return list(rows.dtype.names or ())
@@ -74,7 +86,7 @@ def _places(names: tuple[str, ...], columns: tuple[str, ...]) -> list[int]:
     return [places[name] for name in columns]
 
 
-def _numbers(column: Any, name: str) -> np.ndarray:
+def _numbers(column: ArrayLike, name: str) -> np.ndarray:
     try:
         values = np.asarray(column)
         if values.dtype.kind in "biufO":

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
+
+from olsim.core.batch import Rows
 
 Declaration = Literal["warn", "independent"]
 CELLS_AT_ONCE = 2**16  # few enough to stay in a CPU's cache
@@ -12,9 +14,9 @@ CELLS_AT_ONCE = 2**16  # few enough to stay in a CPU's cache
 _FEW, _UNLIKELY = 0.01, 1e-3
 
 
-def row_hashes(rows: Any, targets: np.ndarray | None = None) -> np.ndarray:
+def row_hashes(rows: Rows, targets: np.ndarray | None = None) -> np.ndarray:
     """64 bits for each row with its target, the same whether the rows are dense or CSR."""
-    if hasattr(rows, "nnz"):
+    if not isinstance(rows, np.ndarray):
         sums = np.append(np.uint64(0), _cell_hashes(rows.data, rows.indices + 1).cumsum())
         hashes = np.diff(sums[rows.indptr])
     else:

@@ -1,43 +1,47 @@
-"""The methods that `[certify]` can name, and which of them a pairing gets."""
+"""The methods that `[certify]` can name, and which of them a problem gets."""
 
 import functools
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from olsim.bounds.pac_bayesian import BOUNDS
-from olsim.certify import derandomised, finite, gaussian, online, privacy, stability
-from olsim.certify.case import Case, Finding
+from olsim.certify import online
 from olsim.certify.devices import INSTALL, has_torch
-from olsim.certify.logistic import MOST_STEPS, steps_needed
-from olsim.certify.optimised import optimised
-from olsim.certify.problem import Problem
-from olsim.certify.replay import weighs_hypotheses
+from olsim.certify.finite import pac_bayes as finite
+from olsim.certify.finite.privacy import exponential_mechanism
+from olsim.certify.linear import derandomised, gaussian, stability
+from olsim.certify.linear.logistic import MOST_STEPS, steps_needed
+from olsim.certify.linear.optimised import optimised
+from olsim.certify.linear.privacy import output_perturbation
+from olsim.certify.matches.inputs import CertificationInput, RiskBound
+from olsim.certify.matches.problem import Problem
+from olsim.core.batch import Shape
 from olsim.errors import InputError, suggestion
 
-Finder = Callable[..., Iterator[Finding]]
+Finder = Callable[..., Iterator[RiskBound]]
 # Says what a problem lacks, as the end of a sentence; or nothing.
 Need = Callable[[Problem], str | None]
 
 
-def _shapes(wanted: str, *shapes: str) -> Need:
+def _shapes(wanted: str, *shapes: Shape) -> Need:
     return lambda problem: None if problem.shape in shapes else wanted
 
 
-_FINITE = _shapes("experts or a finite class", "experts", "classification")
-_LABELS = _shapes("the convex game with a margin loss, such as 'hinge'", "binary")
-_TARGETS = _shapes("the convex game with a loss that has a target", "binary", "real")
-_VOTES = _shapes("labels to vote on", "classification", "binary")
-_DRAWS = _shapes("experts, a finite class or a margin loss", "experts", "classification", "binary")
-_PRIOR = _shapes(
-    "a finite class or rows with targets", "experts", "classification", "binary", "real"
-)
+_SETS, _SCORES = (Shape.CHOICE, Shape.POINT_LABEL), (Shape.SIGN, Shape.SCORE)
+_FINITE = _shapes("a finite set of hypotheses, such as experts", *_SETS)
+_LABELS = _shapes("a linear score with a margin loss, such as 'hinge'", Shape.SIGN)
+_TARGETS = _shapes("a linear score with a loss that has a target", *_SCORES)
+_VOTES = _shapes("two labels to vote on", Shape.POINT_LABEL, Shape.SIGN)
+_DRAWS = _shapes("a finite set of hypotheses or a margin loss", *_SETS, Shape.SIGN)
+_PRIOR = _shapes("a finite set of hypotheses, or a linear score with a target", *_SETS, *_SCORES)
 
 
 def _bounded(problem: Problem) -> str | None:
     if problem.bounded is not None:
         return None
+    if problem.shape is Shape.PREDICTION:
+        return "iterates that are vectors, which can be averaged"
     return (
         "the game's own loss to be bounded, but it is unbounded here. Give [game] a bounded "
         "'domain', and for a file give [certify] 'feature_norm' and any 'target_bound', as "
@@ -46,7 +50,9 @@ def _bounded(problem: Problem) -> str | None:
 
 
 def _weights(problem: Problem) -> str | None:
-    return None if weighs_hypotheses(problem.spec) else "a learner of the experts game"
+    return (
+        None if problem.weighs_hypotheses else "a learner that weighs hypotheses, as 'hedge' does"
+    )
 
 
 def _clipped(problem: Problem) -> str | None:
@@ -85,7 +91,7 @@ def _always(problem: Problem) -> bool:
 
 @dataclass(frozen=True)
 class Method:
-    """`on_class` stands in for `find` on experts or a finite class, and is light work.
+    """`on_finite` stands in for `find` on a finite set of hypotheses, and is light work.
 
     `uses` says what the predictor comes from: the "learner", the "rows" alone, or the option
     "centre". `default` says whether it is used unasked, where its needs are met.
@@ -97,7 +103,7 @@ class Method:
     find: Finder
     needs: tuple[Need, ...] = ()
     default: Callable[[Problem], bool] = lambda problem: False
-    on_class: Finder | None = None
+    on_finite: Finder | None = None
     uses: str = "learner"
     takes_prior: bool = False
     torch: bool = False
@@ -122,7 +128,7 @@ METHODS = {
         "Lugosi & Neu 2023",
         gaussian.online_to_pac,
         (_PRIOR,),
-        on_class=finite.online_to_pac,
+        on_finite=finite.online_to_pac,
         uses="centre",
     ),
     "weights": Method(
@@ -149,14 +155,14 @@ METHODS = {
         "Langford & Shawe-Taylor 2002",
         derandomised.majority_vote,
         (_VOTES,),
-        on_class=finite.majority_vote,
+        on_finite=finite.majority_vote,
     ),
     "disintegrated": _PAC_BAYES(
         "one draw",
         "Blanchard & Fleuret 2007",
         derandomised.disintegrated,
         (_DRAWS,),
-        on_class=finite.disintegrated,
+        on_finite=finite.disintegrated,
     ),
     "margin-derandomisation": _PAC_BAYES(
         "margin", "McAllester 2003", derandomised.by_margin, (_LABELS,)
@@ -171,13 +177,13 @@ METHODS = {
     "dp-output": _PRIVACY(
         "private minimiser",
         "Chaudhuri, Monteleoni & Sarwate 2011; Dwork et al. 2015",
-        privacy.output_perturbation,
+        output_perturbation,
         (_solver, _epsilon, _sure_solver),
     ),
     "dp-gibbs": _PRIVACY(
         "private draw",
         "McSherry & Talwar 2007; Dwork et al. 2015",
-        privacy.exponential_mechanism,
+        exponential_mechanism,
         (_FINITE, _epsilon),
     ),
 }
@@ -192,7 +198,7 @@ class Task:
     name: str
     method: Method
     label: str
-    find: Callable[[Case, float], Iterator[Finding]]
+    find: Callable[[CertificationInput, float], Iterator[RiskBound]]
     of_learner: bool
 
 
@@ -202,14 +208,13 @@ def tasks_for(problem: Problem) -> list[Task]:
         raise InputError(f'centre = "minimiser" needs {lack}.', key="centre")
     for name in _names(problem):
         method = METHODS[name]
-        find = method.on_class if problem.finite and method.on_class else method.find
+        find = method.on_finite if problem.finite and method.on_finite else method.find
         of_learner = method.uses == "learner"
         if method.uses == "centre" and problem.finite:
-            of_learner = name == "online-to-pac" and weighs_hypotheses(problem.spec)
+            of_learner = name == "online-to-pac" and problem.weighs_hypotheses
         elif method.uses == "centre":
             of_learner = options.centre == "learner"
-        priors: Any = dict.fromkeys(options.priors) if method.takes_prior else [None]
-        for prior in priors:
+        for prior in dict.fromkeys(options.priors if method.takes_prior else [None]):
             label = f"{method.label}, {prior} prior" if prior else method.label
             finder = functools.partial(find, prior=prior) if prior else find
             tasks.append(Task(name, method, label, finder, of_learner))

@@ -2,22 +2,32 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path, PureWindowsPath
-from typing import Any
+from typing import NotRequired, TypedDict
 
+from olsim.core.records import Json
 from olsim.errors import InputError
 from olsim.paths import base_name, expanded, is_aliased, texts_in, with_texts
 from olsim.scenario import Document
 from olsim.storage.manifest import PENDING
 
-Input = Mapping[str, str]
+Input = dict[str, str]  # its kind, source and sha256
 
 
-def located(info: Mapping[str, Any], run: Path) -> Document:
+class SavedScenario(TypedDict):
+    """The keys of a run's `run.json`, or of a predictor's recipe, that say what was played."""
+
+    scenario: dict[str, Json]
+    inputs: list[Input]
+    folder: str
+    folder_alias: NotRequired[str]
+
+
+def located(info: SavedScenario, run: Path) -> Document:
     """The scenario of the run in `run`. Its files are checked, so that no changed plugin runs."""
     project = info["folder"]
-    document = Document(with_texts(info["scenario"], lambda text: _sweep_point(text, project)))
+    document = Document(with_texts(info["scenario"], lambda text: _scenario_text(text, project)))
     inputs = [entry | {"source": _source(entry["source"], project)} for entry in info["inputs"]]
     names = {entry["source"] for entry in inputs}.union(texts_in(document.data))
     fixed = {name for name in names if os.path.isabs(name) or name.startswith("~/")}
@@ -40,7 +50,7 @@ def located(info: Mapping[str, Any], run: Path) -> Document:
     return document
 
 
-def _sweep_point(text: str, project: str) -> str:
+def _scenario_text(text: str, project: str) -> str:
     return text if os.path.exists(text) else _source(text, project, outside_too=False)
 
 
@@ -56,11 +66,13 @@ def _source(name: str, project: str, *, outside_too: bool = True) -> str:
     return os.path.relpath(name, project) if outside_too and not os.path.exists(name) else name
 
 
-def _possible_projects(info: Mapping[str, Any], run: Path) -> list[Path]:
+def _possible_projects(info: SavedScenario, run: Path) -> list[Path]:
     """Where the scenario's folder may be now, the likeliest first."""
     run, was = run.absolute(), PureWindowsPath(info["folder"])
     home = run.parent if run.name == PENDING else run
-    folders = [home / expanded(info[key]) for key in ("folder", "folder_alias") if key in info]
+    folders = [
+        home / expanded(n) for n in (info["folder"], info.get("folder_alias", info["folder"]))
+    ]
     ends = [was.parts[start:] for start in range(len(was.parts), 0, -1)] if was.root else [()]
     folders += [parent.joinpath(*end) for parent in run.parents for end in ends]
     real = (Path(os.path.realpath(folder)) for folder in (*folders, Path.cwd()))

@@ -4,19 +4,24 @@ import json
 import os
 import re
 import zipfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
 from olsim.certify.devices import torch_device
+from olsim.certify.matches.options import Options
+from olsim.certify.matches.predictors import FORMAT, LinearPredictor
+from olsim.certify.matches.problem import Problem
 from olsim.certify.neural.files import holds_network
-from olsim.certify.predictor import FORMAT, SHAPES, Linear, Predictor
-from olsim.certify.relocation import located, refuse_changes
+from olsim.certify.predictor import Predictor
+from olsim.certify.relocation import SavedScenario, located, refuse_changes
+from olsim.core.batch import Shape
+from olsim.core.records import Json
 from olsim.engine.resuming import same_matches
 from olsim.errors import InputError, path_of
-from olsim.scenario import Document
+from olsim.scenario import Document, Scenario
 from olsim.storage.batch import Batch
 from olsim.storage.manifest import place_of
 from olsim.storage.run import RunData, batch_of, read_run
@@ -24,7 +29,7 @@ from olsim.storage.run import RunData, batch_of, read_run
 if TYPE_CHECKING:
     from torch import nn
 
-    from olsim.certify.neural.predictor import Predictor as Network
+    from olsim.engine.run import Run
 
 _UNSAVED = re.compile(r"<\w+>")
 
@@ -42,20 +47,20 @@ def opened(source: Path, assignments: Iterable[str]) -> tuple[Document, RunData 
             f"The run in {path} was against an adaptive adversary, so there is no risk to certify. "
             "Play an i.i.d. generator or shuffled rows."
         )
-    document = document_of(saved.info, saved.folder or path)
+    document = document_of(cast(SavedScenario, saved.info), saved.folder or path)
     document.data.setdefault("title", saved.info["title"])
     return document.override(assignments), saved
 
 
-def matches_to_keep(saved: RunData, document: Document, info: dict[str, Any]) -> Batch | None:
+def matches_to_keep(saved: RunData, document: Document, run: "Run") -> Batch | None:
     """The saved matches, unless they are unfinished or `--set` changed what is to be played."""
-    refuse_changes(saved.info["inputs"], info["inputs"])
+    refuse_changes(saved.info["inputs"], run.info["inputs"])
     same = all(key[0] == "certify" for key in document.overridden)
-    same = same and same_matches(saved.info, info, document.saved_paths())
+    same = same and same_matches(saved.info, run.info, document.saved_paths())
     return batch_of(saved) if same and saved.info["status"] == "complete" else None
 
 
-def document_of(info: Mapping[str, Any], run: Path) -> Document:
+def document_of(info: SavedScenario, run: Path) -> Document:
     """The scenario of the run that is saved in the folder `run`."""
     if _holds_objects(info["scenario"]):
         raise InputError(
@@ -65,7 +70,7 @@ def document_of(info: Mapping[str, Any], run: Path) -> Document:
     return located(info, run)
 
 
-def _holds_objects(value: Any) -> bool:
+def _holds_objects(value: Json) -> bool:
     if isinstance(value, dict):
         return any(_holds_objects(v) for key, v in value.items() if key not in ("title", "name"))
     if isinstance(value, list):
@@ -79,15 +84,40 @@ def load_predictor(
     *,
     device: str = "cpu",
     run_plugins: bool = False,
-) -> "Predictor | Network":
+) -> Predictor:
     """Open a certified predictor: the `file` of a certificate, within its run's folder.
 
     Most hold their weights. One that cannot, as its learner is not linear or its iterates are too
-    many, plays its match again, and needs the run's inputs unchanged. If those include plugin
-    files, `run_plugins` must allow their code to run.
+    many, plays its match again, and needs the run's inputs unchanged.
 
-    A neural network runs on `device`. Unless it is built in, it needs the `module` that was
-    certified, which is not changed.
+    Parameters
+    ----------
+    file : path
+        Or a file that a predictor's `save` wrote.
+    module : torch.nn.Module, optional
+        For a network that is not built in, the module that was certified. It is not changed.
+    device : str
+        Where a network runs: "cpu", "cuda" or "auto".
+    run_plugins : bool
+        Whether the code of the run's plugin files may run.
+
+    Returns
+    -------
+    Predictor
+        With `description`, `columns`, `predict(rows, rng=None)` and `save(file)`.
+
+    Examples
+    --------
+    >>> coins = {"kind": "bernoulli", "means": [0.9, 0.1]}
+    >>> results = olsim.play(
+    ...     game="experts", learners=["ftl"], adversaries=[coins], rounds=100,
+    ...     certify={"methods": "weights"}, out="run",
+    ... )
+    >>> predictor = olsim.load_predictor(results.folder / results.certificates.file[0])
+    >>> predictor.description
+    "the final weights of 'ftl' after 100 rounds"
+    >>> predictor.predict(range(3))
+    array([1, 1, 1])
     """
     path = path_of(file, "file")
     if holds_network(path):
@@ -103,14 +133,23 @@ def load_predictor(
         values = json.loads(arrays.pop("olsim").tobytes())
         if values["format"] > FORMAT:
             raise InputError(f"{path} was saved by a later olsim. Upgrade olsim.")
-        if values["predictor"]["shape"] not in SHAPES:
-            raise ValueError
-        # The first release saved neither.
-        values["predictor"]["columns"] = tuple(map(str, values.get("columns", ())))
-        values["predictor"]["intercept"] = bool(values.get("intercept"))
+        # The first release saved no columns and no intercept.
+        head = values["predictor"] | {
+            "shape": Shape(values["predictor"]["shape"]),
+            "columns": tuple(map(str, values.get("columns", ()))),
+            "intercept": bool(values.get("intercept")),
+        }
         if "recipe" in values:
-            return _replayed(values, run, run_plugins)
-        predictor = Linear(**values["predictor"], sigma=float(values["sigma"]), **arrays)
+            from olsim.certify.matches.replayed import ReplayedPredictor
+
+            recipe, rounds = values["recipe"], range(*values["rounds"])
+            problem = _problem_of(recipe, recipe["pairing"], run, run_plugins)
+            replayed = ReplayedPredictor(
+                **head, **values["replay"], problem=problem, recipe=recipe, rounds=rounds
+            )
+            replayed.check(**recipe["tallies"])
+            return replayed
+        predictor = LinearPredictor(**head, sigma=float(values["sigma"]), **arrays)
         if predictor.weights.shape != (len(predictor.chances), predictor.width):
             raise ValueError
         return predictor
@@ -124,13 +163,7 @@ def load_predictor(
         raise InputError(f"{path} is damaged, or is not a predictor that olsim saved.") from None
 
 
-def _replayed(values: dict[str, Any], run: Path, run_plugins: bool) -> Predictor:
-    from olsim.certify.options import Options
-    from olsim.certify.problem import Problem
-    from olsim.certify.replayed import Replayed
-    from olsim.scenario import Scenario
-
-    recipe = values["recipe"]
+def _problem_of(recipe: SavedScenario, number: int, run: Path, run_plugins: bool) -> Problem:
     if (files := recipe["scenario"].get("plugins")) and not run_plugins:
         raise InputError(
             f"This predictor plays its match again, which runs the code in {files}. "
@@ -138,13 +171,5 @@ def _replayed(values: dict[str, Any], run: Path, run_plugins: bool) -> Predictor
         )
     scenario = Scenario(document_of(recipe, run))
     refuse_changes(recipe["inputs"], scenario.inputs(scenario.specs))
-    spec = scenario.specs[recipe["pairing"] - 1]
-    predictor = Replayed(
-        **values["predictor"],
-        **values["replay"],
-        spec=Problem(spec, Options(spec.sweep_point.certify)).untuned,
-        recipe=recipe,
-        rounds=range(*values["rounds"]),
-    )
-    predictor.check()
-    return predictor
+    spec = scenario.specs[number - 1]
+    return Problem(spec, Options(spec.sweep_point.certify))

@@ -1,94 +1,127 @@
-"""Findings as the certificates that users see."""
+"""Runs the methods on one match, and states their bounds as certificates."""
 
+import dataclasses
 import math
-from collections import defaultdict
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
 
 from olsim import bounds
-from olsim.certificate import Certificate
-from olsim.certify.case import Case, Finding
+from olsim.certify.builder import CertificateBuilder, ListedCertificate, contradicts
+from olsim.certify.matches.descriptions import Descriptions
+from olsim.certify.matches.held_out import held_out_risks
+from olsim.certify.matches.inputs import CertificationInput, RiskBound
+from olsim.certify.matches.predictors import MatchPredictor
 from olsim.certify.methods import Task
+from olsim.core.batch import Shape
+from olsim.errors import InputError
+from olsim.scenario import MatchSpec
+from olsim.scenario.builder import described
+
+Notice = Callable[[str], None]
+Certified = tuple[ListedCertificate, MatchPredictor]
 
 
-def statement(
-    case: Case, task: Task, finding: Finding, share: float, together: int, test_risk: float
-) -> dict[str, Any]:
-    """`share` is its part of delta, as one of `together` certificates that hold jointly."""
-    problem, record, criterion = case.problem, case.record, finding.criterion
-    delta, ledger = problem.options.delta, dict(finding.ledger or {"the bound": share})
-    if together > 1:
-        others = "certificate" if together == 2 else f"{together - 1:,} certificates"
-        ledger[f"the run's other {others}"] = delta - share
-    assumptions = [*problem.assumptions, *finding.assumptions]
-    details = {**finding.details, "sample_size": finding.size}
-    if duplicates := case.duplicates(finding.size):
-        assumptions[1:1] = duplicates.assumptions()
-        details |= duplicates.details()
-    if criterion is problem.bounded and problem.shape != "classification":
+def certify_match(
+    given: CertificationInput,
+    tasks: Sequence[Task],
+    together: int,
+    descriptions: Descriptions,
+    notice: Notice,
+) -> list[Certified]:
+    """Its certificates, which are among `together` that hold jointly."""
+    share = bounds.split_delta(given.problem.options.delta, together)
+    if not (found := list(_bounds(given, tasks, share, notice))):
+        return []
+    results, test = [result for _, result in found], given.test
+    tested = held_out_risks(given, results, test) if test else [(math.nan, 0)] * len(found)
+    predictors = dict.fromkeys(result.predictor for result in results)
+    named = {predictor: descriptions.completed(predictor, given.record) for predictor in predictors}
+    certified = []
+    for (task, result), (risk, rows) in zip(found, tested, strict=True):
+        result = dataclasses.replace(result, predictor=named[result.predictor])
+        listed = _listed(given, task, result, together, risk)
+        unit = result.criterion.unit
+        if result.bound < risk < math.inf and contradicts(
+            unit(risk), rows, unit(result.bound), 1e6
+        ):
+            listed.contradicted = True
+            notice(
+                f"The held-out rows contradict a certificate against '{given.record['adversary']}'"
+                ": their risk is far above its bound. Most likely the rows played are not i.i.d., "
+                "or the held-out ones come from another distribution. Do not rely on these "
+                "certificates."
+            )
+        certified.append((listed, result.predictor))
+    return certified
+
+
+def _bounds(
+    given: CertificationInput, tasks: Sequence[Task], share: float, notice: Notice
+) -> Iterator[tuple[Task, RiskBound]]:
+    try:
+        if any(task.of_learner for task in tasks):
+            _ = given.trajectory
+    except InputError as error:
+        notice(f"{given.learner} against '{given.record['adversary']}' is not certified. {error}")
+        return
+    for task in tasks:
+        try:
+            yield from [(task, result) for result in task.find(given, share)]
+        except InputError as error:
+            if given.problem.options.methods != "default" or task.name != "o2b-convex":
+                notice(f"'{task.name}' gives no certificate for {given.learner}: {error}")
+
+
+def _listed(
+    given: CertificationInput, task: Task, result: RiskBound, together: int, test_risk: float
+) -> ListedCertificate:
+    problem, record, criterion = given.problem, given.record, result.criterion
+    assumptions = list(result.assumptions)
+    if problem.shape is Shape.PREDICTION or (
+        criterion is problem.bounded and problem.table is None
+    ):
         limits = f"[{criterion.low:.6g}, {criterion.high:.6g}]"
         assumptions.append(f"On every possible row the loss lies in {limits}, as known beforehand.")
-    certificate = Certificate(
+    details = {**result.details, "sample_size": result.size}
+    builder = CertificateBuilder(
+        problem.options.delta, together, problem.assumptions, given.duplicates(result.size)
+    )
+    certificate = builder.build(
+        dataclasses.replace(result, assumptions=assumptions, details=details),
         family=task.method.family,
         theorem=task.name,
-        predictor=finding.predictor.description,
+        predictor=result.predictor.description,
         loss=criterion.name,
-        n=finding.n,
-        delta=delta,
-        empirical=finding.empirical,
-        bound=finding.bound,
-        assumptions=assumptions,
-        ledger=ledger,
-        test_risk=test_risk if math.isfinite(test_risk) else None,
-        device=finding.device,
-        terms=finding.terms,
-        details=details,
         worst_loss=criterion.high,
+        test_risk=test_risk if math.isfinite(test_risk) else None,
     )
-    return certificate.as_json() | {
-        "label": task.label,
-        "source": task.method.source,
-        "match": record["match"] if task.of_learner else None,
-        "learner": record["learner"] if task.of_learner else None,
-        "adversary": record["adversary"],
-        "repeat": record["repeat"],
-        "sweep": record["sweep"],
-        "together": problem.options.together,
-        "best": False,
-    }
+    return ListedCertificate(
+        certificate=certificate,
+        label=task.label,
+        source=task.method.source,
+        together=problem.options.together,
+        origin={
+            "match": record["match"] if task.of_learner else None,
+            "learner": record["learner"] if task.of_learner else None,
+            "adversary": record["adversary"],
+            "repeat": record["repeat"],
+            "sweep": record["sweep"],
+        },
+        distribution=given.cached("distribution", lambda: _distribution(problem.spec)),
+    )
 
 
-def mark_best(certificates: list[tuple[Any, dict[str, Any]]]) -> None:
-    """Among those that hold together, the least bound for each distribution and loss."""
-    rivals = defaultdict(list)
-    doubted = {distribution for distribution, c in certificates if c["contradicted"]}
-    for distribution, certificate in certificates:
-        if certificate["together"] and not certificate["vacuous"] and distribution not in doubted:
-            rivals[distribution, certificate["loss"]].append(certificate)
-    for group in rivals.values():
-        min(group, key=lambda certificate: certificate["bound"])["best"] = True
+def _distribution(spec: MatchSpec) -> str:
+    """The same for matches whose risks can be compared."""
+    game = spec.sweep_point.rules.describe(spec.game)
+    return repr((spec.adversary.name, described(spec.adversary.plugin), game))
 
 
-def duplicate_warnings(case: Case) -> list[str]:
-    duplicates = case.duplicates(case.problem.sizes[-1])
-    dataset = case.problem.spec.supply.dataset
+def duplicate_warnings(given: CertificationInput) -> list[str]:
+    duplicates = given.duplicates(given.problem.sizes[-1])
+    dataset = given.problem.spec.supply.dataset
     if duplicates is None or dataset is None:
         return []
-    can_drop = hasattr(case.problem.spec.adversary.plugin, "distinct")
+    can_drop = hasattr(given.problem.spec.adversary.plugin, "distinct")
     drop = "set distinct = true in [[adversary]] to play each once" if can_drop else "remove them"
     declare = 'set duplicates = "independent" in [certify]'
     return duplicates.warnings(f" from {dataset.origin}", drop, declare)
-
-
-def doubt(case: Case, finding: Finding, test_risk: float, rows: int) -> str | None:
-    """A warning, if the held-out rows contradict a bound beyond any reasonable chance."""
-    criterion = finding.criterion
-    if not finding.bound < test_risk < math.inf:
-        return None
-    least = bounds.kl_inverse_lower(float(criterion.unit(test_risk)), math.log(1e6) / rows)
-    if least <= criterion.unit(finding.bound):
-        return None
-    return (
-        f"The held-out rows contradict a certificate against '{case.record['adversary']}': their "
-        "risk is far above its bound. Most likely the rows played are not i.i.d., or the held-out "
-        "ones come from another distribution. Do not rely on these certificates."
-    )

@@ -80,11 +80,11 @@ def _certified(
 
     document.data.setdefault("certify", {})
     progress = Progress()
-    compiled = saved is None or bool(saved.info["compiled"])
+    compiled = shared.compile_choice(None) if saved is None else bool(saved.info["compiled"])
     flow = Workflow(Scenario(document), compiled=compiled, device=device, observers=[progress])
     run, certifier = flow.run, flow.certifier
     assert certifier is not None
-    kept = None if saved is None else matches_to_keep(saved, document, run.info)
+    kept = None if saved is None else matches_to_keep(saved, document, run)
     if saved is not None and saved.info["certificates"] and document.overridden:
         run.events.notice(
             "The saved run already has certificates, and no share of delta pays for this second "

@@ -10,9 +10,11 @@ from scipy import optimize, sparse, special, stats
 
 import olsim
 from olsim import bounds
-from olsim.certify import kernels, samples, trajectory
-from olsim.certify.arrays import Arrays, PlainArrays
-from olsim.certify.criteria import MARGIN_ERROR
+from olsim.certify.matches import sampling, trajectory
+from olsim.certify.passes import kernels
+from olsim.certify.passes import sample as samples
+from olsim.certify.passes.arrays import Arrays, PlainArrays
+from olsim.certify.passes.criteria import MARGIN_ERROR
 
 RNG = np.random.default_rng(0)
 X = RNG.standard_normal((700, 4))
@@ -173,8 +175,10 @@ def test_too_many_iterates_are_replayed_and_a_long_sample_is_drawn_again(predict
     held = predictors(*setup, test_size=50)
     monkeypatch.setattr(trajectory, "MOST_STORED", 10)
     monkeypatch.setattr(samples, "MOST_HELD", 100)
+    monkeypatch.setattr(sampling, "MOST_HELD", 100)
+    monkeypatch.setattr(sampling, "_RING_CELLS", 44)
     monkeypatch.setattr(kernels, "MOST_HELD", 100)
-    monkeypatch.setattr("olsim.certify.replay._LONGEST_BUFFER", 7)
+    monkeypatch.setattr("olsim.certify.matches.replay._LONGEST_BUFFER", 7)
     streamed = predictors(*setup, test_size=50)
     for label, (certificate, _) in held.items():
         assert streamed[label][0]["bound"] == pytest.approx(certificate["bound"])

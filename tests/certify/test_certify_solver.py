@@ -8,9 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import optimize, special
 
-from olsim.certify import logistic
-from olsim.certify.arrays import PlainArrays
-from olsim.certify.samples import Sample
+from olsim.certify.linear import logistic
+from olsim.certify.passes.arrays import PlainArrays
+from olsim.certify.passes.sample import Sample
 
 
 @given(

@@ -11,8 +11,9 @@ from torch import nn
 
 import olsim
 from networks import METHODS, certify, mlp
+from olsim.certify.builder import CertificateBuilder
 from olsim.certify.neural import methods
-from olsim.certify.neural.statements import Stage, Writer
+from olsim.certify.neural.statements import NetworkBounds, Stage
 
 
 def inverse(q, budget):
@@ -89,14 +90,16 @@ def test_the_prior_and_its_running_statistics_owe_nothing_to_the_held_out_rows(d
 
 
 def test_a_recursive_stage_learns_from_its_part_and_is_scored_from_there_on(digits, monkeypatch):
-    calls, stages, fit, write = [], [], methods.fit_posterior, Writer.gibbs
+    calls, stages, fit, write = [], [], methods.fit_posterior, NetworkBounds.gibbs
 
     def spy(network, prior, part, *rest):
         calls.append((prior, part, fit(network, prior, part, *rest)))
         return calls[-1][2]
 
     monkeypatch.setattr(methods, "fit_posterior", spy)
-    monkeypatch.setattr(Writer, "gibbs", lambda w, s, t: (stages.extend(s), write(w, s, t))[1])
+    monkeypatch.setattr(
+        NetworkBounds, "gibbs", lambda w, s, t: (stages.extend(s), write(w, s, t))[1]
+    )
     certify(nn.Linear(64, 10), digits[0][:400], digits[1][:400], **METHODS["recursive"])
     assert [len(part) for _, part, _ in calls] == [100, 100, 200]
     assert len(torch.cat([part.inputs for _, part, _ in calls]).unique(dim=0)) == 400
@@ -161,7 +164,9 @@ def test_the_recursive_bound_is_theorem_5_on_every_draw():
     for t in (1, 2):
         excess = losses[t] - 0.5 * earlier[t]
         bound = bound / 2 - 0.5 + sum(upper(excess >= b, kls[t], 9) / 2 for b in (0, 0.5, 1))
-    found = Writer("net", delta, 1, passes, "cpu", ["i.i.d."]).gibbs(stages, None)
+    found = NetworkBounds("net", CertificateBuilder(delta, 1, ["i.i.d."]), 1, passes, "cpu").gibbs(
+        stages, None
+    )
     assert found.bound == pytest.approx(bound, rel=1e-9)
 
 

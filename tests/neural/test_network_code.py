@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from olsim.certify.neural import code
-from olsim.certify.neural.coder import LARGEST, Decoder, Encoder
-from olsim.certify.neural.models import Blueprint
+from olsim.certify.neural.compression import code
+from olsim.certify.neural.compression.coder import LARGEST, Decoder, Encoder
+from olsim.certify.neural.networks.models import Architecture
 from olsim.certify.neural.settings import Model
 
 
@@ -44,19 +44,21 @@ def test_the_prior_on_lengths_sums_to_at_most_one():
 @pytest.mark.parametrize("kind", ["mlp", "cnn", "edges"])
 def test_the_bytes_alone_give_the_architecture_and_the_weights(kind):
     model = Model(kind=kind, classes=3, hidden=(4,), channels=(2, 3), kernel=2, grid=2)
-    blueprint, rng = Blueprint(model, (2, 5, 6)), np.random.default_rng(0)
-    sizes = [tensor.numel() for tensor in blueprint.body().parameters()]
+    architecture, rng = Architecture(model, (2, 5, 6)), np.random.default_rng(0)
+    sizes = [tensor.numel() for tensor in architecture.body().parameters()]
     quantised = code.Quantised([16] * len(sizes), [rng.integers(-9, 9, n).tolist() for n in sizes])
-    content = code.encode(quantised, blueprint, pretrained=False)
+    content = code.encode(quantised, architecture, pretrained=False)
     network, found = code.decode(content, None, torch.device("cpu"), "")
-    assert found == blueprint
+    assert found == architecture
     # The last layer has 4 inputs, so its step is 2/sqrt(4).
     assert network.module[-1].weight.flatten().tolist() == quantised.numbers[-2]
 
 
 @pytest.mark.parametrize("kind", ["mlp", "edges"])
 def test_the_fixed_front_sees_each_image_alone_and_ignores_its_scale(kind):
-    blueprint, images = Blueprint(Model(kind=kind), (3, 8, 9)), torch.rand(5, 3, 8, 9)
+    architecture, images = Architecture(Model(kind=kind), (3, 8, 9)), torch.rand(5, 3, 8, 9)
     images[0] = 0
-    alone = torch.cat([blueprint.front(255 * image[None].permute(0, 2, 3, 1)) for image in images])
-    torch.testing.assert_close(blueprint.front(images), alone, atol=1e-3, rtol=0)
+    alone = torch.cat(
+        [architecture.front(255 * image[None].permute(0, 2, 3, 1)) for image in images]
+    )
+    torch.testing.assert_close(architecture.front(images), alone, atol=1e-3, rtol=0)

@@ -136,7 +136,7 @@ def test_a_precision_set_in_the_newer_way_is_put_back(digits, device):
 PRECISIONS = """
 import os
 import torch
-from olsim.certify.neural.modes import plain_modes
+from olsim.certify.neural.networks.modes import plain_modes
 
 b = torch.backends
 OPERATIONS = [b.cuda.matmul, b.cudnn.conv, b.mkldnn.matmul, b.mkldnn.conv]

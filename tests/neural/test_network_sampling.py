@@ -9,9 +9,9 @@ from scipy import stats
 from torch import nn
 from torch.nn import functional
 
-from olsim.certify.neural.gaussian import Gaussian
-from olsim.certify.neural.network import Network
-from olsim.certify.neural.scoring import predictions, scores
+from olsim.certify.neural.networks.gaussian import Gaussian
+from olsim.certify.neural.networks.network import Network
+from olsim.certify.neural.networks.scoring import predictions, scores
 
 CPU = torch.device("cpu")
 

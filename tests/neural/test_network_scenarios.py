@@ -15,7 +15,7 @@ from click.testing import CliRunner
 
 import olsim
 from olsim.certify.neural import certify_document
-from olsim.certify.neural.images import read_images
+from olsim.certify.neural.data.images import read_images
 from olsim.certify.neural.progress import Progress
 from olsim.cli import main
 from olsim.scenario import Document

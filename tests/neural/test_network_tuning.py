@@ -12,7 +12,7 @@ from scipy.optimize import brentq
 from scipy.special import rel_entr
 from scipy.stats import beta
 
-from olsim.certify.neural.settings import Confidence, Data, Model, Plan, Posterior, Prior
+from olsim.certify.neural.settings import CertifyOptions, Data, Model, Plan, Posterior, Prior
 from olsim.certify.neural.tuning import number_code, settings_code
 
 DIGITS = Path(__file__).parents[2] / "scenarios" / "digits-network.toml"
@@ -90,7 +90,7 @@ WIDTHS = st.lists(COUNTS, min_size=1, max_size=4).map(tuple)
 )
 def test_the_settings_are_read_back_whatever_follows_them(model, prior, posterior, rest):
     passes, seed, rows, shuffle = rest
-    plan = Plan(prior, posterior, Confidence(passes=passes), seed)
+    plan = Plan(prior, posterior, CertifyOptions(passes=passes), seed)
     bits = iter(settings_code(Data(file="", rows=rows, shuffle=shuffle), model, plan) + "10")
     *tables, last = read_settings(bits)
     assert "".join(bits) == "10"
@@ -102,7 +102,7 @@ def test_the_settings_are_read_back_whatever_follows_them(model, prior, posterio
 def test_a_default_costs_as_much_as_its_value():
     def code(prior, posterior):
         return settings_code(
-            Data(file=""), Model(kind="mlp"), Plan(prior, posterior, Confidence(), 0)
+            Data(file=""), Model(kind="mlp"), Plan(prior, posterior, CertifyOptions(), 0)
         )
 
     spelt_out = code(Prior(kind="data-free", std=3.0), Posterior(rate=0.05))
@@ -111,7 +111,7 @@ def test_a_default_costs_as_much_as_its_value():
 
 def test_every_key_is_encoded_or_known_not_to_need_it():
     """A new key of [data] or [certify] must join the code, if it can change a bound."""
-    keys = {field.name for table in (Data, Confidence) for field in dataclasses.fields(table)}
+    keys = {field.name for table in (Data, CertifyOptions) for field in dataclasses.fields(table)}
     assert keys - {"rows", "shuffle", "passes"} == {
         *("file", "labels", "test", "distinct", "duplicates"),
         *("delta", "tries", "tuned"),

@@ -1,7 +1,7 @@
 """Risk certificates for neural networks."""
 
 import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from olsim.certify.devices import torch_device
 from olsim.certify.neural.api import certify_network as certify_network
@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from olsim.certify.neural.document import certify_document as certify_document
 
 
-def __getattr__(name: str) -> Any:
+def __getattr__(name: str) -> object:
     """The scenario's code imports torch, which `from olsim import *` must not need."""
     if name != "certify_document":
         raise AttributeError(f"module '{__name__}' has no attribute '{name}'")

@@ -4,23 +4,22 @@ import contextlib
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
 
+from olsim.certify.builder import CertificateJson, ListedCertificate, with_best_marked
 from olsim.certify.devices import torch_device
 from olsim.certify.duplicates import first_rows
+from olsim.certify.neural.data.images import image_shape, read_images
+from olsim.certify.neural.data.sample import Sample, differ_in_labels, shuffled
 from olsim.certify.neural.files import CODE, POSTERIOR, PRIOR
-from olsim.certify.neural.images import image_shape, read_images
-from olsim.certify.neural.methods import CertifiedNetwork, Job
-from olsim.certify.neural.models import Blueprint
-from olsim.certify.neural.modes import plain_modes
-from olsim.certify.neural.predictor import content_of
+from olsim.certify.neural.methods import CertifiedNetwork, NetworkCertifier
+from olsim.certify.neural.networks.models import Architecture
+from olsim.certify.neural.networks.modes import plain_modes
 from olsim.certify.neural.progress import Progress
-from olsim.certify.neural.sample import Sample, differ_in_labels, shuffled
 from olsim.certify.neural.settings import (
-    Confidence,
+    CertifyOptions,
     Data,
     Model,
     Plan,
@@ -31,7 +30,7 @@ from olsim.certify.neural.settings import (
 )
 from olsim.certify.neural.tuning import settings_code
 from olsim.certify.relocation import refuse_changes
-from olsim.core.parameters import checked_values
+from olsim.core.parameters import DataSource, checked_values
 from olsim.engine.description import versions
 from olsim.errors import InputError
 from olsim.scenario import Document
@@ -71,32 +70,32 @@ def certify_document(
         plan = Plan(
             table(Prior, "prior", top.prior),
             table(Posterior, "posterior", top.posterior),
-            table(Confidence, "certify", top.certify),
+            table(CertifyOptions, "certify", top.certify),
             top.seed,
         )
-        bits = len(settings_code(data, model, plan)) if plan.confidence.tuned else 0
+        bits = len(settings_code(data, model, plan)) if plan.certify.tuned else 0
         sample, test, hashes, columns, notes = _read(document, data, plan)
         inputs = [{"kind": "data", "source": k, "sha256": v} for k, v in hashes.items()]
         if saved is not None:
             refuse_changes(saved.info["inputs"], inputs)
-        blueprint = Blueprint(model, image_shape(tuple(sample.inputs.shape[1:])))
-        job = Job(
-            blueprint.body(),
+        architecture = Architecture(model, image_shape(tuple(sample.inputs.shape[1:])))
+        certifier = NetworkCertifier(
+            architecture.body(),
             sample,
             test,
             plan,
             place,
             Progress(),
-            blueprint,
+            architecture,
             settings_bits=bits,
             columns=columns,
         )
     folder = claim_folder()
     with document.locating(), plain_modes(place):
-        certified = job.run()
-    folder.write(CODE if plan.compressed else POSTERIOR, content_of(certified.predictor))
+        certified = certifier.run()
+    folder.write(CODE if plan.compressed else POSTERIOR, certified.predictor.as_bytes())
     if certified.prior is not None:
-        folder.write(PRIOR, content_of(certified.prior))
+        folder.write(PRIOR, certified.prior.as_bytes())
     info = {
         "format": FORMAT,
         "status": "complete",
@@ -115,7 +114,7 @@ def certify_document(
             *[_SECOND_TRY] * _tries_again(saved, document, plan, place),
         ],
         "pairings": [],
-        "certificates": _records(certified, plan),
+        "certificates": _records(certifier, certified),
     }
     return RunData(info, Batch.of([]))
 
@@ -124,28 +123,29 @@ def _tries_again(
     saved: RunData | None, document: Document, plan: Plan, place: torch.device
 ) -> bool:
     """Another device draws other numbers, as another seed would. `tuned` pays only for settings."""
-
-    def paid(earlier: dict[str, Any]) -> bool:
-        both = plan.confidence.tuned and "settings_bits" in earlier["details"]
-        return both and earlier["delta"] == plan.confidence.delta
-
-    return any(
-        (document.overridden and not paid(earlier)) or earlier["device"] != place.type
-        for earlier in ([] if saved is None else saved.info["certificates"])
-    )
+    for earlier in [] if saved is None else saved.info["certificates"]:
+        both = plan.certify.tuned and "settings_bits" in earlier["details"]
+        paid = both and earlier["delta"] == plan.certify.delta
+        if (document.overridden and not paid) or earlier["device"] != place.type:
+            return True
+    return False
 
 
-def _records(certified: CertifiedNetwork, plan: Plan) -> list[dict[str, Any]]:
+def _records(certifier: NetworkCertifier, certified: CertifiedNetwork) -> list[CertificateJson]:
+    plan = certifier.plan
     labels = ["compression" if plan.compressed else f"{plan.prior_kind} prior", "prior's network"]
     files = [CODE if plan.compressed else POSTERIOR, PRIOR]
-    best = min(certified.certificates, key=lambda certificate: certificate.bound)
-    return [
-        certificate.as_json()
-        | {"label": label, "together": True, "best": certificate is best and not best.vacuous}
-        | {"file": file, "source": _SOURCES[certificate.theorem]}
-        | dict.fromkeys(("match", "learner", "adversary", "repeat", "sweep"))
-        for label, file, certificate in zip(labels, files, certified.certificates, strict=False)
+    listed = [
+        ListedCertificate(
+            certificate=each,
+            label=label,
+            file=file,
+            source=_SOURCES[each.theorem],
+            contradicted=certifier.contradicts(each),
+        )
+        for label, file, each in zip(labels, files, certified.certificates, strict=False)
     ]
+    return with_best_marked(listed)
 
 
 def _read(
@@ -175,16 +175,16 @@ def _read(
                 key=("data", "rows"),
             )
         test = test or rest
-    if plan.confidence.test is not None:
+    if plan.certify.test is not None:
         with _about("certify", "test"):
-            images = read_images(_source(document, plan.confidence.test))
+            images = read_images(_source(document, plan.certify.test))
             test = Sample.of(*(images.test or images.train), "the test set")
         hashes = hashes | images.hashes
     notes.append(f"{len(sample):,} examples, and {len(test) if test else 0:,} to test on.")
     return sample, test, hashes, columns, notes
 
 
-def _source(document: Document, given: Any) -> str | Path:
+def _source(document: Document, given: DataSource) -> str | Path:
     if not isinstance(given, str | os.PathLike):
         raise InputError(f"This should be a path, sklearn:NAME or openml:NAME, not {given!r:.60}.")
     packaged = isinstance(given, str) and given.startswith(("sklearn:", "openml:"))

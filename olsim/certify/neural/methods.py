@@ -7,23 +7,23 @@ import numpy as np
 import torch
 from torch import nn
 
-from olsim import bounds
 from olsim.certificate import Certificate
+from olsim.certify.builder import CertificateBuilder, contradicts
 from olsim.certify.duplicates import Duplicates
-from olsim.certify.neural import code
-from olsim.certify.neural.fit_code import fit_code
-from olsim.certify.neural.fit_posterior import fit_posterior
-from olsim.certify.neural.fit_prior import fit_prior
-from olsim.certify.neural.gaussian import Gaussian
-from olsim.certify.neural.models import Blueprint
-from olsim.certify.neural.network import Network
-from olsim.certify.neural.predictor import Label, Predictor, from_code, from_law
-from olsim.certify.neural.probes import Probe, refuse_stray_parameters
+from olsim.certify.neural.compression import code
+from olsim.certify.neural.data.sample import Sample, shuffled, stream
+from olsim.certify.neural.networks.gaussian import Gaussian
+from olsim.certify.neural.networks.models import Architecture
+from olsim.certify.neural.networks.network import Network
+from olsim.certify.neural.networks.probes import Probe, refuse_stray_parameters
+from olsim.certify.neural.networks.scoring import count_classes, predictions
+from olsim.certify.neural.predictor import Metadata, NetworkPredictor, from_code, from_law
 from olsim.certify.neural.progress import Progress
-from olsim.certify.neural.sample import Sample, shuffled, stream
-from olsim.certify.neural.scoring import count_classes, predictions
 from olsim.certify.neural.settings import Plan
-from olsim.certify.neural.statements import Stage, Writer
+from olsim.certify.neural.statements import NetworkBounds, Stage
+from olsim.certify.neural.training.fit_code import fit_code
+from olsim.certify.neural.training.fit_posterior import fit_posterior
+from olsim.certify.neural.training.fit_prior import fit_prior
 from olsim.errors import InputError
 
 
@@ -35,13 +35,13 @@ class CertifiedNetwork:
     """
 
     certificates: tuple[Certificate, ...]
-    predictor: Predictor
-    prior: Predictor | None = None
+    predictor: NetworkPredictor
+    prior: NetworkPredictor | None = None
     warnings: tuple[str, ...] = ()
 
 
 @dataclass
-class Job:
+class NetworkCertifier:
     """Making one checks the input, and `run` does the work.
 
     `seen` are rows that the module saw. `settings_bits` is the length of tuned settings' code.
@@ -54,7 +54,7 @@ class Job:
     plan: Plan
     device: torch.device
     progress: Progress
-    blueprint: Blueprint | None = None
+    architecture: Architecture | None = None
     seen: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))
     settings_bits: int = 0
     columns: tuple[str, ...] = ()
@@ -65,7 +65,7 @@ class Job:
             self.sample.hashes(),
             None if self.test is None else self.test.hashes(),
             "examples",
-            self.plan.confidence.duplicates,
+            self.plan.certify.duplicates,
         )
         self.sample = self._prepared(self.sample)
         self.test = None if self.test is None else self._prepared(self.test)
@@ -77,7 +77,7 @@ class Job:
             )
         refuse_stray_parameters(self.network, shape)
         classes = count_classes(self.network, shape)
-        way_out = "Raise model.classes to" if self.blueprint else "Give it a score for each of"
+        way_out = "Raise model.classes to" if self.architecture else "Give it a score for each of"
         way_out += " the classes that were known beforehand, and do not count those in the sample."
         for name, part in (("the sample", self.sample), ("the test set", self.test)):
             if part is not None:
@@ -92,9 +92,9 @@ class Job:
 
     def _prepared(self, sample: Sample) -> Sample:
         sample = sample.to(self.device)
-        if self.blueprint is None:
+        if self.architecture is None:
             return sample
-        return Sample(self.blueprint.front(sample.inputs), sample.labels)
+        return Sample(self.architecture.front(sample.inputs), sample.labels)
 
     def _split(self) -> tuple[np.ndarray, np.ndarray]:
         """The prior's rows and the rest, from the seed and the row numbers alone."""
@@ -121,28 +121,29 @@ class Job:
         # From here on the network is fixed, and only copies of it meet the held-out rows.
         held, centre = self.sample[self.held_rows], Gaussian.point(network)
         probe = self._probe(network, centre)
-        writer = Writer(
-            network=str(self.blueprint or type(self.module).__name__),
-            delta=plan.confidence.delta,
-            certificates=2 if plan.trained_prior else 1,
-            tries=plan.confidence.tries,
-            passes=plan.confidence.passes,
+        theorems = NetworkBounds(
+            network=str(self.architecture or type(self.module).__name__),
+            builder=CertificateBuilder(
+                plan.certify.delta, 1 + plan.trained_prior, self._assumptions(), self.duplicates
+            ),
+            tries=plan.certify.tries,
+            passes=plan.certify.passes,
             device=self.device.type,
-            assumptions=self._assumptions(),
             settings_bits=self.settings_bits,
-            duplicates=self.duplicates.details(),
             prior=plan.prior_kind,
         )
         certificate, predictor = (self._compressed if plan.compressed else self._gibbs)(
-            held, writer
+            held, theorems
         )
         certificates, prior = [certificate], None
         if plan.trained_prior:
             errors = int(self._errors(network, centre, held, "the prior's network").sum())
             certificates.append(
-                writer.test_set(errors, len(held), self._test_risk(network, centre))
+                theorems.test_set(errors, len(held), self._test_risk(network, centre))
             )
-            prior = from_law(network, centre, self.blueprint, probe, self._label(certificates[1]))
+            prior = from_law(
+                network, centre, self.architecture, probe, self._metadata(certificates[1])
+            )
         if probe is not None and not probe.repeats(network, centre, 1e-5):
             raise InputError(
                 "The module's scores changed while copies of it met the certified rows. So it "
@@ -151,7 +152,7 @@ class Job:
             )
         return CertifiedNetwork((*certificates,), predictor, prior, self._warnings(certificates))
 
-    def _gibbs(self, held: Sample, writer: Writer) -> tuple[Certificate, Predictor]:
+    def _gibbs(self, held: Sample, theorems: NetworkBounds) -> tuple[Certificate, NetworkPredictor]:
         plan, network, n = self.plan, self.network, len(held)
         count = plan.prior.stages if plan.prior_kind == "recursive" else 1
         ends = [0, *(n >> later for later in reversed(range(count)))]
@@ -167,20 +168,22 @@ class Job:
             earlier = None
             if number > 1:
                 earlier = self._errors(network, prior, onwards, f"the prior of {name}") > 0
-            errors = self._errors(network, law, onwards, name, plan.confidence.passes)
+            errors = self._errors(network, law, onwards, name, plan.certify.passes)
             stages.append(Stage(law.kl(prior), errors, earlier))
-        certificate = writer.gibbs(stages, self._test_risk(network, law))
-        probe, label = self._probe(network, law), self._label(certificate)
-        return certificate, from_law(network, law, self.blueprint, probe, label)
+        certificate = theorems.gibbs(stages, self._test_risk(network, law))
+        probe, metadata = self._probe(network, law), self._metadata(certificate)
+        return certificate, from_law(network, law, self.architecture, probe, metadata)
 
-    def _compressed(self, held: Sample, writer: Writer) -> tuple[Certificate, Predictor]:
+    def _compressed(
+        self, held: Sample, theorems: NetworkBounds
+    ) -> tuple[Certificate, NetworkPredictor]:
         quantised = fit_code(self.network, held, self.plan, self.progress)
-        encoded = code.encode(quantised, self.blueprint, pretrained=self.plan.pretrained)
+        encoded = code.encode(quantised, self.architecture, pretrained=self.plan.pretrained)
         # Only the bytes cross over to the network that is scored.
-        module = self.module if self.blueprint is None else None
+        module = self.module if self.architecture is None else None
         fingerprint = self.network.fingerprint()
-        decoded, blueprint = code.decode(encoded, module, self.device, fingerprint)
-        assert blueprint == self.blueprint
+        decoded, architecture = code.decode(encoded, module, self.device, fingerprint)
+        assert architecture == self.architecture
         law = Gaussian.point(decoded)
         errors = int(self._errors(decoded, law, held, "the decoded network").sum())
         bits, mass, risk = (
@@ -188,16 +191,18 @@ class Job:
             code.length_mass(encoded),
             self._test_risk(decoded, law),
         )
-        certificate = writer.compression(errors, len(held), bits, mass, risk)
-        probe, label = self._probe(decoded, law), self._label(certificate)
-        return certificate, from_code(encoded, fingerprint, decoded, blueprint, probe, label)
+        certificate = theorems.compression(errors, len(held), bits, mass, risk)
+        probe, metadata = self._probe(decoded, law), self._metadata(certificate)
+        return certificate, from_code(encoded, fingerprint, decoded, architecture, probe, metadata)
 
-    def _label(self, certificate: Certificate) -> Label:
-        return Label(certificate.predictor, self.columns)
+    def _metadata(self, certificate: Certificate) -> Metadata:
+        return Metadata(certificate.predictor, self.columns)
 
     def _probe(self, network: Network, law: Gaussian) -> Probe | None:
         """A built-in network needs none."""
-        return None if self.blueprint else Probe.of(network, law, [*self.sample.inputs.shape[1:]])
+        return (
+            None if self.architecture else Probe.of(network, law, [*self.sample.inputs.shape[1:]])
+        )
 
     def _errors(
         self, network: Network, law: Gaussian, part: Sample, name: str, passes: int = 1
@@ -216,16 +221,15 @@ class Job:
         return float(self._errors(network, law, self.test, "the test set").mean())
 
     def _assumptions(self) -> list[str]:
-        plan, tries = self.plan, self.plan.confidence.tries
+        plan, tries = self.plan, self.plan.certify.tries
         found = ["The examples are i.i.d., and new ones come from the same distribution."]
-        found += self.duplicates.assumptions()
         if self.settings_bits:
             found.append(
                 "The settings and the seed may be tuned on the certified examples: the bound pays "
                 f"for their code of {self.settings_bits} bits. Delta, any preprocessing and "
                 "olsim's own program were fixed without those examples."
             )
-        elif not (plan.compressed and self.blueprint):
+        elif not (plan.compressed and self.architecture):
             chosen = (
                 "were chosen without the certified examples"
                 if tries == 1
@@ -245,21 +249,23 @@ class Job:
             found.append(f"The prior saw {len(self.prior_rows):,} examples, and n leaves them out.")
         return found
 
+    def contradicts(self, certificate: Certificate) -> bool:
+        """Whether the test set does, beyond any reasonable chance."""
+        if self.test is None or certificate.test_risk is None:
+            return False
+        return contradicts(certificate.test_risk, len(self.test), certificate.bound, 1000)
+
     def _warnings(self, certificates: list[Certificate]) -> tuple[str, ...]:
         drop, declare = "remove them", 'pass duplicates="independent"'
-        if self.blueprint:
+        if self.architecture:
             drop = "set distinct = true in [data] to keep one of each"
             declare = 'set duplicates = "independent" in [certify]'
         found = self.duplicates.warnings("", drop, declare)
         for certificate in certificates:
-            if self.test is not None and certificate.test_risk is not None:
-                least = bounds.kl_inverse_lower(
-                    certificate.test_risk, np.log(1000) / len(self.test)
+            if self.contradicts(certificate):
+                found.append(
+                    f"The test error, {certificate.test_risk:.4f}, is well above the bound for "
+                    f"{certificate.predictor}. Either the test set comes from another "
+                    "distribution, or an assumption is false. Do not rely on the bound."
                 )
-                if least > certificate.bound:
-                    found.append(
-                        f"The test error, {certificate.test_risk:.4f}, is well above the bound for "
-                        f"{certificate.predictor}. Either the test set comes from another "
-                        "distribution, or an assumption is false. Do not rely on the bound."
-                    )
         return (*found,)

@@ -1,4 +1,4 @@
-"""A certified predictor, and its file. Nothing in the file is pickled."""
+"""A certified network, and its file. Nothing in the file is pickled."""
 
 import dataclasses
 import io
@@ -7,26 +7,25 @@ import os
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
 from torch import nn
 
-from olsim.certify.columns import in_order
+from olsim.certify.columns import Table, in_order
 from olsim.certify.devices import out_of_memory
-from olsim.certify.neural import code
+from olsim.certify.neural.compression import code
+from olsim.certify.neural.data.sample import as_inputs, stream
 from olsim.certify.neural.files import CODE, CODE_MARK, POSTERIOR
-from olsim.certify.neural.gaussian import Gaussian
-from olsim.certify.neural.models import Blueprint
-from olsim.certify.neural.modes import plain_modes
-from olsim.certify.neural.network import Network
-from olsim.certify.neural.probes import Probe
-from olsim.certify.neural.sample import as_inputs, stream
-from olsim.certify.neural.scoring import predictions
+from olsim.certify.neural.networks.gaussian import Gaussian
+from olsim.certify.neural.networks.models import Architecture
+from olsim.certify.neural.networks.modes import plain_modes
+from olsim.certify.neural.networks.network import Network
+from olsim.certify.neural.networks.probes import Probe
+from olsim.certify.neural.networks.scoring import predictions
 from olsim.certify.neural.settings import Model, table
-from olsim.errors import InputError, path_of
-from olsim.storage.atomic import atomic_write
+from olsim.certify.predictor import Predictor, Seed
+from olsim.errors import InputError
 from olsim.storage.manifest import MANIFEST, read_listed, read_manifest
 
 _FORMAT = 1
@@ -34,76 +33,68 @@ _ACROSS_DEVICES = 0.01  # far above what rounding does to a score
 
 
 @dataclasses.dataclass(frozen=True)
-class Label:
+class Metadata:
     """A network's description, and its inputs' names. The first release saved neither."""
 
     description: str = "a certified network"
     columns: Sequence[str] = ()
 
 
-Restored = tuple[Network, Gaussian, Blueprint | None, Probe | None, Label]
+Restored = tuple[Network, Gaussian, Architecture | None, Probe | None, Metadata]
 
 
-class Predictor:
-    """What a certificate is about. A Gaussian posterior draws new weights for each example."""
+class NetworkPredictor(Predictor):
+    """A certified network. A Gaussian posterior draws new weights for each example."""
 
     def __init__(
         self,
         network: Network,
         law: Gaussian,
-        blueprint: Blueprint | None,
-        label: Label,
+        architecture: Architecture | None,
+        metadata: Metadata,
         content: bytes,
     ) -> None:
-        self._network, self._law, self._blueprint, self._content = network, law, blueprint, content
-        self.description, self.columns = label.description, tuple(label.columns)
+        self._network, self._law, self._content = network, law, content
+        self._architecture = architecture
+        self.description, self.columns = metadata.description, tuple(metadata.columns)
 
-    def predict(self, rows: Any, rng: np.random.Generator | int | None = None) -> np.ndarray:
-        """The class of each example, or -1 if its scores are not finite.
-
-        A frame's columns are matched by name, and an array's by position.
-        The certified risk is a mean over the draws, so `rng` is only for repeating a result.
-        """
-        device, blueprint = self._network.device, self._blueprint
+    def predict(self, rows: Table, rng: Seed = None) -> np.ndarray:
+        """Return the class of each example, or -1 if its scores are not finite."""
+        device, architecture = self._network.device, self._architecture
         generator = stream(int(np.random.default_rng(rng).integers(2**63)), "predict", device)
         rows = in_order(rows, self.columns)
         with plain_modes(device):
             inputs = as_inputs(rows, "the batch").to(device)
-            if blueprint is not None:
-                inputs = blueprint.front(inputs)
+            if architecture is not None:
+                inputs = architecture.front(inputs)
             return predictions(self._network, self._law, inputs, generator).cpu().numpy()
 
-    def save(self, file: str | os.PathLike[str]) -> None:
-        """Write the file that `olsim.load_predictor` reads."""
-        path = path_of(file, "file")
-        try:
-            atomic_write(path, self._content)
-        except (OSError, ValueError) as error:
-            raise InputError(f"Cannot write {file}: {getattr(error, 'strerror', error)}.") from None
-
-
-def content_of(predictor: Predictor) -> bytes:
-    return predictor._content
+    def as_bytes(self) -> bytes:
+        return self._content
 
 
 def from_code(
     encoded: bytes,
     fingerprint: str,
     network: Network,
-    blueprint: Blueprint | None,
+    architecture: Architecture | None,
     probe: Probe | None,
-    label: Label,
-) -> Predictor:
+    metadata: Metadata,
+) -> NetworkPredictor:
     # Nearly any bytes decode to some network, so only a checksum can show damage.
     checks = [zlib.crc32(encoded), fingerprint, probe and dataclasses.asdict(probe)]
-    checks.append(dataclasses.asdict(label))
+    checks.append(dataclasses.asdict(metadata))
     content = CODE_MARK + f"{json.dumps(checks)}\n".encode() + encoded
-    return Predictor(network, Gaussian.point(network), blueprint, label, content)
+    return NetworkPredictor(network, Gaussian.point(network), architecture, metadata, content)
 
 
 def from_law(
-    network: Network, law: Gaussian, blueprint: Blueprint | None, probe: Probe | None, label: Label
-) -> Predictor:
+    network: Network,
+    law: Gaussian,
+    architecture: Architecture | None,
+    probe: Probe | None,
+    metadata: Metadata,
+) -> NetworkPredictor:
     state = network.module.state_dict()
     tensors = {f"state/{k}": v for k, v in state.items() if isinstance(v, torch.Tensor)}
     tensors |= {f"mean/{name}": tensor for name, tensor in law.mean.items()}
@@ -111,22 +102,22 @@ def from_law(
     about = {
         "format": _FORMAT,
         "probe": probe and dataclasses.asdict(probe),
-        "blueprint": blueprint and dataclasses.asdict(blueprint),
-        "label": dataclasses.asdict(label),
+        "blueprint": architecture and dataclasses.asdict(architecture),
+        "label": dataclasses.asdict(metadata),
     }
-    arrays: dict[str, Any] = {name: tensor.cpu().numpy() for name, tensor in tensors.items()}
+    arrays = {name: tensor.cpu().numpy() for name, tensor in tensors.items()}
     file = io.BytesIO()
-    np.savez_compressed(file, about=np.array(json.dumps(about)), **arrays)
-    return Predictor(network, law, blueprint, label, file.getvalue())
+    np.savez_compressed(file, about=np.array(json.dumps(about)), **arrays)  # type: ignore[arg-type]
+    return NetworkPredictor(network, law, architecture, metadata, file.getvalue())
 
 
-def load_network(path: Path, module: nn.Module | None, device: torch.device) -> Predictor:
+def load_network(path: Path, module: nn.Module | None, device: torch.device) -> NetworkPredictor:
     """`path` is a run's folder, a network's file in one, or a file from `Predictor.save`."""
     content = _read(path)
     restore = _restored_code if content.startswith(CODE_MARK) else _restored_law
     with plain_modes(device):
-        network, law, blueprint, probe, label = restore(path, content, module, device)
-        if blueprint is None:
+        network, law, architecture, probe, metadata = restore(path, content, module, device)
+        if architecture is None:
             if probe is None:
                 raise _damaged(path)
             if not probe.repeats(network, law, _ACROSS_DEVICES):
@@ -135,7 +126,7 @@ def load_network(path: Path, module: nn.Module | None, device: torch.device) -> 
                     "certified. Give one with the same activations, forward method and tensor "
                     "attributes."
                 )
-    return Predictor(network, law, blueprint, label, content)
+    return NetworkPredictor(network, law, architecture, metadata, content)
 
 
 def _restored_code(
@@ -146,11 +137,14 @@ def _restored_code(
         checksum, fingerprint, saved, *more = json.loads(line)
         if checksum != zlib.crc32(encoded):
             raise ValueError
-        probe, label = Probe(**saved) if saved else None, Label(**more[0]) if more else Label()
+        probe, metadata = (
+            Probe(**saved) if saved else None,
+            Metadata(**more[0]) if more else Metadata(),
+        )
     except (ValueError, TypeError):
         raise _damaged(path) from None
-    network, blueprint = code.decode(encoded, module, device, fingerprint)
-    return network, Gaussian.point(network), blueprint, probe, label
+    network, architecture = code.decode(encoded, module, device, fingerprint)
+    return network, Gaussian.point(network), architecture, probe, metadata
 
 
 def _restored_law(
@@ -170,19 +164,21 @@ def _restored_law(
         if about["format"] != _FORMAT:
             raise ValueError
         saved, probe = about["blueprint"], Probe(**about["probe"]) if about.get("probe") else None
-        label = Label(**about.get("label", {}))
-        blueprint = saved and Blueprint(table(Model, "model", saved["model"]), (*saved["shape"],))
+        metadata = Metadata(**about.get("label", {}))
+        architecture = saved and Architecture(
+            table(Model, "model", saved["model"]), (*saved["shape"],)
+        )
     except Exception as error:  # NumPy and zipfile raise errors of every kind on a damaged file
         if out_of_memory(error):
             raise
         raise _damaged(path) from None
     # The file holds every parameter, so the module's own do not matter.
-    network = Network(code.body_of(blueprint, module), device, pretrained=False)
+    network = Network(code.body_of(architecture, module), device, pretrained=False)
     own = {k: v for k, v in network.module.state_dict().items() if isinstance(v, torch.Tensor)}
     if {k: v.shape for k, v in own.items()} != {k: v.shape for k, v in state.items()}:
         raise InputError(f"{path} belongs to a module with other layers. Give the one certified.")
     network.module.load_state_dict(state, strict=False)
-    return network, Gaussian(mean, std), blueprint, probe, label
+    return network, Gaussian(mean, std), architecture, probe, metadata
 
 
 def _damaged(path: Path) -> InputError:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Literal, TypeVar
 
 from pydantic import Field
 
@@ -21,13 +21,15 @@ Table = TypeVar("Table")
 
 @dataclass(frozen=True, kw_only=True)
 class TopLevel:
-    model: Any
+    """A scenario's keys. `table` checks each of its tables."""
+
+    model: object
     title: str = ""
     seed: Seed = 0
-    data: Any = None
-    prior: Any = None
-    posterior: Any = None
-    certify: Any = None
+    data: object = None
+    prior: object = None
+    posterior: object = None
+    certify: object = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,7 +73,7 @@ class Posterior:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Confidence:
+class CertifyOptions:
     delta: Annotated[float, Field(ge=1e-30, lt=1)] = 0.05
     tries: Annotated[int, Field(ge=1, le=10**15)] = 1
     tuned: bool = False
@@ -80,7 +82,7 @@ class Confidence:
     duplicates: Declaration = "warn"
 
 
-def table(cls: type[Table], name: str, given: Any) -> Table:
+def table(cls: type[Table], name: str, given: object) -> Table:
     """The checked table. A kind alone may stand for one."""
     if given is None:
         given = {}
@@ -99,7 +101,7 @@ def enough_epochs(epochs: int, steps: int, rows: int, batch: int) -> int:
     return max(epochs, steps // math.ceil(rows / batch))
 
 
-def checked_seed(seed: Any) -> int:
+def checked_seed(seed: object) -> int:
     return Parameter("seed", Seed, 0).checked(seed)
 
 
@@ -109,7 +111,7 @@ class Plan:
 
     prior: Prior
     posterior: Posterior
-    confidence: Confidence
+    certify: CertifyOptions
     seed: int
     pretrained: bool = False
 

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
 from olsim import bounds
 from olsim.bounds.rounding import up
 from olsim.certificate import Certificate
+from olsim.certify.builder import Bound, CertificateBuilder
 
 _MONTE_CARLO_WAYS = 5  # a fifth of delta pays for the draws, and four fifths for the theorem
 _DRAWS = "Monte Carlo estimate"
@@ -28,34 +29,27 @@ class Stage:
 
 
 @dataclass(frozen=True)
-class Writer:
-    """`delta` is split among the run's one or two `certificates`, and again among the `tries`.
+class NetworkBounds:
+    """The `builder`'s share of delta is split again among the `tries`.
 
     Tuned settings, whose code has `settings_bits`, get 2^-bits of that.
     """
 
     network: str
-    delta: float
+    builder: CertificateBuilder
     tries: int
     passes: int
     device: str
-    assumptions: Sequence[str]
-    certificates: int = 1
     settings_bits: int = 0
-    duplicates: Mapping[str, int] = field(default_factory=dict)
     prior: str = "given"
 
-    @property
-    def share(self) -> float:
-        return bounds.split_delta(self.delta, self.certificates)
-
     def test_set(self, errors: int, n: int, test_risk: float | None) -> Certificate:
-        bound = bounds.clopper_pearson(errors, n, self._each(self.share))
+        bound = bounds.clopper_pearson(errors, n, self._each(self.builder.share))
         return self._certificate(
             ("test-set", "test-set", f"the prior's own noiseless {self.network}"),
             n,
             {"empirical": errors / n, "sampling": bound},
-            {"test-set bound": self.share},
+            {"test-set bound": self.builder.share},
             {"errors": errors},
             test_risk,
         )
@@ -65,19 +59,21 @@ class Writer:
     ) -> Certificate:
         kl = bounds.compression_kl(bits, length_mass)
         # `bounds.occam` by way of logarithms: the code's prior mass underflows.
-        bound = bounds.kl_inverse(errors / n, up((kl - math.log(self._each(self.share))) / n))
+        bound = bounds.kl_inverse(
+            errors / n, up((kl - math.log(self._each(self.builder.share))) / n)
+        )
         return self._certificate(
             ("compression", "occam", f"the {self.network} decoded from {bits // 8:,} bytes"),
             n,
             {"empirical": errors / n, "complexity": bound},
-            {"Occam bound": self.share},
+            {"Occam bound": self.builder.share},
             {"bits": bits, "kl": kl, "errors": errors},
             test_risk,
         )
 
     def gibbs(self, stages: Sequence[Stage], test_risk: float | None) -> Certificate:
         """The kl bound for one stage, and the recursive bound for more."""
-        for_draws = bounds.split_delta(self.share, _MONTE_CARLO_WAYS)
+        for_draws = bounds.split_delta(self.builder.share, _MONTE_CARLO_WAYS)
         for_theorem = (_MONTE_CARLO_WAYS - 1) * for_draws
         # The first stage estimates one frequency, and each later stage three.
         estimate = bounds.split_delta(self._each(for_draws), 3 * len(stages) - 2)
@@ -138,26 +134,20 @@ class Writer:
         """`totals` are running sums of the terms, so the last is the bound."""
         sums = list(totals.values())
         among = f", shared by {self.tries:,} tries" if self.tries > 1 else ""
-        details = {**details, **self.duplicates, "tries": self.tries}
+        details = {**details, "tries": self.tries}
         if self.settings_bits:
             among += f", shared by all settings, of which these get 2^-{self.settings_bits}"
             details["settings_bits"] = self.settings_bits
-        ledger = {name + among: share for name, share in ledger.items()}
-        if self.certificates > 1:
-            ledger["the run's other certificate"] = self.delta - self.share
-        return Certificate(
-            family=names[0],
-            theorem=names[1],
-            predictor=names[2],
-            loss="0-1",
+        result = Bound(
             n=n,
-            delta=self.delta,
             empirical=sums[0],
             bound=sums[-1],
-            assumptions=self.assumptions,
-            ledger=ledger,
-            test_risk=test_risk,
             device=self.device,
+            ledger={name + among: share for name, share in ledger.items()},
             terms=dict(zip(totals, np.diff(sums, prepend=0.0).tolist(), strict=True)),
             details=details,
+        )
+        family, theorem, predictor = names
+        return self.builder.build(
+            result, family=family, theorem=theorem, predictor=predictor, test_risk=test_risk
         )

@@ -31,7 +31,7 @@ def settings_code(data: Data, model: Model, plan: Plan) -> str:
     prior = dataclasses.replace(plan.prior, kind=plan.prior_kind, std=plan.std)
     posterior = dataclasses.replace(plan.posterior, rate=plan.rate)
     numbers = [number for table in (model, prior, posterior) for number in _numbers_in(table)]
-    numbers += [plan.confidence.passes, plan.seed, data.rows or 0, int(data.shuffle)]
+    numbers += [plan.certify.passes, plan.seed, data.rows or 0, int(data.shuffle)]
     code = "".join(map(number_code, numbers))
     if len(code) > MOST_BITS:
         raise InputError(

@@ -1,0 +1,1 @@
+"""Methods for a finite set of hypotheses."""

@@ -1,0 +1,1 @@
+"""What the methods need of a match: its examples, its iterates and its predictors."""

@@ -1,0 +1,1 @@
+"""A network as a code, whose length the Occam bound pays for."""

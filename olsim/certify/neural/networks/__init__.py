@@ -1,0 +1,1 @@
+"""Modules, the distributions over their weights, and their predictions."""

@@ -1,0 +1,1 @@
+"""Training. Nothing here can make a certificate false, only loose."""

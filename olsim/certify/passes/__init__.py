@@ -1,0 +1,1 @@
+"""Passes over a sample, on NumPy or on torch."""

@@ -1,0 +1,67 @@
+"""The examples that a pass goes over."""
+
+import functools
+from collections.abc import Callable, Hashable, Iterator
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
+
+from olsim.certify.duplicates import CELLS_AT_ONCE, chance_of_a_match, row_hashes
+from olsim.core.batch import Examples, Rows
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+    from olsim.certify.passes.kernels import Block
+
+MOST_HELD = 2**24  # numbers; a larger sample is drawn again for each pass
+Chunk: TypeAlias = "tuple[int, Rows, np.ndarray]"  # where it starts, its rows and their targets
+
+
+class Sample:
+    """`size` rows of `width` features, dense or CSR. A point of a class is a row with one 1.
+
+    `chunks(length)` gives the rows in order. Each chunk may be overwritten by the next.
+    """
+
+    def __init__(self, size: int, width: int, chunks: Callable[[int], Iterator[Chunk]]) -> None:
+        self.size, self.width, self.chunks = size, width, chunks
+        self.row_cells = width
+        self.blocks: dict[Hashable, list[Block]] = {}
+
+    @classmethod
+    def of(cls, rows: Rows, targets: np.ndarray) -> "Sample":
+        def chunks(length: int) -> Iterator[Chunk]:
+            for first in range(0, len(targets), length):
+                yield first, rows[first : first + length], targets[first : first + length]
+
+        sample = cls(len(targets), rows.shape[1], chunks)
+        sample.row_cells = getattr(rows, "nnz", rows.size) // len(targets) + 1
+        return sample
+
+    def head(self, count: int) -> Examples:
+        """The first rows: at most `count`, and no more than can be held."""
+        return next(self.chunks(max(1, min(count, MOST_HELD // self.row_cells))))[1:]
+
+    @functools.cached_property
+    def hashes(self) -> np.ndarray:
+        """One for each row with its target."""
+        chunks = self.chunks(max(1, 16 * CELLS_AT_ONCE // self.row_cells))
+        return np.concatenate([row_hashes(rows, targets) for _, rows, targets in chunks])
+
+    @functools.cached_property
+    def chance_of_a_match(self) -> float:
+        """Estimated from the first rows, and taken as 0 if they are sparse."""
+        rows, targets = self.head(100_000)
+        return 0.0 if hasattr(rows, "nnz") else chance_of_a_match([*rows.T, targets])
+
+
+def one_hot(points: np.ndarray, width: int) -> "csr_array":
+    from scipy.sparse import csr_array
+
+    starts = np.arange(len(points) + 1)
+    return csr_array((np.ones(len(points)), points.astype(np.int64), starts), (len(points), width))
+
+
+def dense(rows: Rows) -> np.ndarray:
+    return rows.toarray() if hasattr(rows, "toarray") else rows
