@@ -13,7 +13,12 @@ _MOST_LABELS = 2_000_000
 _MOST_TREE_ROWS, _MOST_TREE_LABELS, _DEEPEST_TREE = 256, 50_000, 6
 
 
-def survivors_by_round(table: np.ndarray, whole_class: Callable[[], VersionSpace], points: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
+def survivors_by_round(
+    table: np.ndarray,
+    whole_class: Callable[[], VersionSpace],
+    points: np.ndarray,
+    labels: np.ndarray,
+) -> dict[str, np.ndarray]:
     """After each round of a short match, the number of `survivors` and their `littlestone`.
 
     The dimension is -1 where none survives, and NaN where it was not quickly found.

@@ -6,11 +6,11 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-import batch_games as games
 import numpy as np
 import pytest
 from scipy import stats
 
+import batch_games as games
 import olsim
 from olsim.certify import prepare
 from olsim.certify.matches.replay import Replay
