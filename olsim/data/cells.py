@@ -17,6 +17,7 @@ TOTAL = re.compile(
 _INFINITY = re.compile(r"[+-]?(inf|infinity|\u221e)", re.IGNORECASE)
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DATE = re.compile(
+    r"((mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]? )?"
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?|\d{4}-?[WQM-]\d\d?"
     r"|\d\d?/\d{4}|Q[1-4][ -]\d{4}|\d{4} Q[1-4]"
     rf"|(\d\d?\.?[ -]?)?{_MONTH}[ -]?\d\d?(\d\d)?(,? \d{{4}})?|\d\d?[ -]{_MONTH}|\d\d?:\d\d[\d:.]*)"

@@ -84,6 +84,12 @@ HASHED = CLEAN.assign(week=[f"{'#T'[i % 2]}{i}" for i in range(12)])
 CASES = {
     "backwards": (csv(CLEAN[::-1]), MIX, ['order = "date"'], CLEAN),
     "backwards on purpose": (csv(CLEAN[::-1]), MIX, ['order = "file"'], CLEAN[::-1].iloc[:, 1:]),
+    "backwards, with weekdays": (
+        csv(CLEAN[::-1], date_format="%A, %B %d, %Y"),
+        MIX,
+        ['order = "date"'],
+        CLEAN,
+    ),
     "joined wrongly": (csv(pd.concat([CLEAN[6:], CLEAN[:6]])), MIX, ['order = "date"'], CLEAN),
     "overlap": (csv(CLEAN[:8]) + csv(CLEAN[5:]), MIX, ['order = "date"'], CLEAN),
     "one row twice": (csv(CLEAN.iloc[[0, *range(12)]]), MIX, ['order = "date"'], CLEAN),
@@ -91,6 +97,13 @@ CASES = {
     "thousands and tabs": (THOUSANDS.replace(";", "\t"), MIX, ['decimal = ","'], WIDE),
     "ids": (csv(HASHED), MIX, ["comments = false"], CLEAN),
     "not ids": (csv(HASHED), MIX, ["comments = true"], CLEAN[1::2]),
+    "only ids": (
+        csv(CLEAN.assign(week=[f"# {i}" for i in range(12)])),
+        MIX,
+        ["comments = false"],
+        CLEAN,
+    ),
+    "a summary below the dates": (csv(CLEAN) + "MAE,2,4,0\n", MIX, ["totals = true"], CLEAN),
     "commented out": (
         csv(CLEAN).replace("2024-01-08", "# 2024-01-08"),
         MIX,
@@ -163,6 +176,37 @@ def test_the_advice_gives_the_clean_result_and_no_warning(play, case):
     assert followed.info["warnings"] == clean.info["warnings"] == []
     assert measure(followed) == pytest.approx(measure(clean))
     assert measure(followed, "rounds") == len(table)
+
+
+def test_a_hash_within_a_name_is_no_comment(play):
+    stores = play(csv(CLEAN.assign(week=[f"Store {i} # north" for i in range(12)])))
+    remarked = play(csv(CLEAN).replace("\n2024-01-15", " # late, revised\n2024-01-15"))
+    assert measure(stores) == measure(remarked) == measure(play(csv(CLEAN)))
+
+
+def test_an_outcome_that_is_not_the_last_column_is_named(play):
+    content = csv(CLEAN[["week", "actual", "ets", "arima"]])
+    assert "column 'actual' is named like an outcome. Set target" in said(play, content)
+    followed = play(content, target="actual")
+    assert (followed.info["warnings"], measure(followed)) == ([], measure(play(csv(CLEAN))))
+
+
+def test_thousands_in_a_workbooks_text_are_doubted_and_its_numbers_are_not(play):
+    def workbook(cell):
+        book, saved = openpyxl.Workbook(), io.BytesIO()
+        for row in (["a", "b"], [cell, 1], [996, 2]):
+            book.active.append(row)
+        book.save(saved)
+        return saved.getvalue()
+
+    assert "row 2: '1.013' is read as 1.013" in said(play, workbook("1.013"), LINEAR)
+    assert play(workbook(1.013), LINEAR).info["warnings"] == []
+
+
+def test_relatives_that_are_read_as_returns_are_doubted(play):
+    content = "a,b\n1.02,0.97\n0.99,1.01\n"
+    assert "look like price relatives" in said(play, content, PORTFOLIO, returns="fraction")
+    assert play(content, PORTFOLIO, returns="fraction", prices=False).info["warnings"] == []
 
 
 @pytest.mark.parametrize(

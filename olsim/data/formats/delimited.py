@@ -3,27 +3,24 @@
 import contextlib
 import csv
 import io
-import math
 import re
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterator
 from itertools import islice
 
 import numpy as np
 
-from olsim.data.cells import SPREADSHEET_ERROR, is_date, is_gap, is_number, number
+from olsim.data.cells import SPREADSHEET_ERROR, is_date, is_gap, is_number, is_word
 from olsim.data.parsing.body import columns_of, finish
 from olsim.data.parsing.layout import HEAD, Layout, Row, find_layout
-from olsim.data.parsing.numbers import Column
-from olsim.data.table import Dialect, Table, bad_file, quoted
+from olsim.data.parsing.numbers import Column, thousands_points
+from olsim.data.table import Dialect, Table, bad_file
 from olsim.errors import InputError
 
 LARGE = 1 << 20  # bytes from which importing pyarrow pays
 _MOST_COLUMNS = 5000  # beyond this, pyarrow's cost for each column outweighs its speed
 _NO_SEPARATOR = "\x1f"
 _DECLARATION = re.compile(rb'"?sep=(.)"?[,;]*\n', re.IGNORECASE)
-_THOUSANDS = re.compile(r"^[^\d.,]*[1-9]\d?\d?(\.\d{3})+[^\d.,]*$")
-_ENOUGH_MARKS = 10_000  # cells with a point, to judge whether it marks thousands
 _END_COMMENT = re.compile(r'(?<=\d)\s+#\s[^"]*$')
 
 
@@ -41,7 +38,7 @@ def read_delimited(data: bytes, origin: str, dialect: Dialect) -> Table:
     layout.warnings += warnings
     if dialect.decimal is None and b"." in data:
         rows = (row for row in _rows(data, separator, origin, kept) if row.line >= layout.start)
-        layout.warnings += _thousands_points(rows, separator, origin)
+        layout.warnings += thousands_points(rows, f"{origin}, line", separator == ";")
     body = None
     if len(data) >= LARGE and dialect.decimal != "," and len(layout.headings) <= _MOST_COLUMNS:
         body = _regular_body(data, separator, layout)
@@ -76,7 +73,7 @@ def _hashed_rows(
     place = (
         f"{origin}, line {rows[0]} starts with #, and looks like a row (such lines: {len(rows):,})."
     )
-    if ids == rows:
+    if ids == rows or not plain:
         return set(rows), [
             f"{place} They are played. Set comments = false to confirm that, or "
             "comments = true to skip them."
@@ -96,34 +93,17 @@ def _alike(cells: list[str], model: list[str]) -> bool:
     return len(cells) == len(model) and filled >= numbers[1] and bool(numbers[0] or not numbers[1])
 
 
-def _thousands_points(rows: Iterable[Row], separator: str, origin: str) -> Iterator[str]:
-    """A warning if every point could mark thousands, and semicolons or whole numbers suggest so."""
-    pointed: dict[int, tuple[int, str]] = {}
-    whole, marks = set(), 0
-    for row in rows:
-        for j, cell in enumerate(row.cells):
-            if "." in cell or "," in cell:
-                marks += 1
-                if is_number(cell) and not _THOUSANDS.search(cell):
-                    return
-                if is_number(cell):
-                    pointed.setdefault(j, (row.line, cell))
-            elif len(cell) == 3 and cell.isdecimal():
-                whole.add(j)
-        if marks > _ENOUGH_MARKS:
-            break
-    for j, (line, cell) in pointed.items():
-        if (separator == ";" or j in whole) and not math.isnan(number(cell, ".")):
-            yield (
-                f"{origin}, line {line}: {quoted(cell)} is read as {number(cell, '.'):g}, but its "
-                f'point may mark thousands. Set decimal = "," for {number(cell, ","):g}, or '
-                'decimal = "." to confirm.'
-            )
-            return
-
-
 def _is_comment(line: str) -> bool:
     return line.startswith(("#", "```")) and not SPREADSHEET_ERROR.match(line)
+
+
+def _without_end_comment(line: str, separator: str) -> str:
+    """The # in a name, such as 'Store 5 # north', starts no comment if more cells follow."""
+    if not (comment := _END_COMMENT.search(line)):
+        return line
+    before = line[: comment.start()]
+    in_name = separator in comment[0] and is_word(before.rpartition(separator)[2].strip())
+    return line if in_name else before
 
 
 def _rows(data: bytes, separator: str, origin: str, kept: Container[int] = ()) -> Iterator[Row]:
@@ -133,7 +113,7 @@ def _rows(data: bytes, separator: str, origin: str, kept: Container[int] = ()) -
         if ("#" in line or "`" in line) and place not in kept:
             if _is_comment(line.lstrip(" ")):
                 continue
-            line = _END_COMMENT.sub("", line)
+            line = _without_end_comment(line, separator)
         if '"' in line:
             cells = _quoted_cells(line, lines, separator, f"{origin}, line {place}")
         else:

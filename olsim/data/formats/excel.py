@@ -12,6 +12,7 @@ from olsim.data.cells import UNSAVED_FORMULA, is_number
 from olsim.data.formats.objects import text_of
 from olsim.data.parsing.body import columns_of, finish
 from olsim.data.parsing.layout import HEAD, Row, find_layout
+from olsim.data.parsing.numbers import thousands_points
 from olsim.data.table import Dialect, Table, listed, quoted, unsaved_formula
 from olsim.errors import InputError, suggestion
 
@@ -36,6 +37,9 @@ def read_excel(data: bytes, origin: str, dialect: Dialect) -> Table:
     layout = find_layout(rows[: HEAD + int(dialect.header or 0)], place, "row", dialect.header)
     if UNSAVED_FORMULA in layout.headings:
         raise unsaved_formula(f"{place}, column {layout.headings.index(UNSAVED_FORMULA) + 1}")
+    if dialect.decimal is None:  # Only text can be in doubt: text_of pads a number's digits.
+        body = (row for row in rows if row.line >= layout.start)
+        layout.warnings += thousands_points(body, f"{place}, row")
     others = [name for name in titles if name != title]
     if len(tables) > 1:
         layout.warnings.append(

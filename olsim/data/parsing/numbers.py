@@ -2,17 +2,20 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
 from olsim.data.cells import is_number, number
 from olsim.data.dataset import Places
+from olsim.data.parsing.layout import Row
 from olsim.data.table import Table, quoted
 
 Column = Sequence[str] | np.ndarray  # an array holds numbers that are already read
 
 _NOT_PLAIN = {".": re.compile(r"[^0-9eE.+\-\n]"), ",": re.compile(r"[^0-9eE,+\-\n]")}
+_THOUSANDS = re.compile(r"^[^\d.,]*[1-9]\d?\d?(\.\d{3})+[^\d.,]*$")
+_ENOUGH_MARKS = 10_000  # cells with a point, to judge whether it marks thousands
 _TRUTH = {"true": 1.0, "false": 0.0}
 _SPELLINGS = {
     "A percentage is read as a fraction: 5% is 0.05.": re.compile("%$"),
@@ -89,3 +92,29 @@ def _decimal_mark(texts: dict[int, Sequence[str]], table: Table) -> str:
                 f'{number(cell, ","):g}. Set decimal = "." for the first, or "," for the second.'
             )
     return mark
+
+
+def thousands_points(rows: Iterable[Row], place: str, semicolons: bool = False) -> Iterator[str]:
+    """A warning if every point could mark thousands, and semicolons or whole numbers suggest so."""
+    pointed: dict[int, tuple[int, str]] = {}
+    whole, marks = set(), 0
+    for row in rows:
+        for j, cell in enumerate(row.cells):
+            if "." in cell or "," in cell:
+                marks += 1
+                if is_number(cell) and not _THOUSANDS.search(cell):
+                    return
+                if is_number(cell):
+                    pointed.setdefault(j, (row.line, cell))
+            elif len(cell) == 3 and cell.isdecimal():
+                whole.add(j)
+        if marks > _ENOUGH_MARKS:
+            break
+    for j, (line, cell) in pointed.items():
+        if (semicolons or j in whole) and not math.isnan(number(cell, ".")):
+            yield (
+                f"{place} {line}: {quoted(cell)} is read as {number(cell, '.'):g}, but its "
+                f'point may mark thousands. Set decimal = "," for {number(cell, ","):g}, or '
+                'decimal = "." to confirm.'
+            )
+            return

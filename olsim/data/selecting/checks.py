@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from olsim.data.cells import TOTAL, folded, is_number, is_packed_date
+from olsim.data.cells import TOTAL, folded, is_date, is_number, is_packed_date, is_word
 from olsim.data.selecting.columns import Choice, Roles, is_category, text_kind
 from olsim.data.selecting.dates import has_seconds, times_of
 from olsim.data.selecting.gaps import ways_round_gaps
@@ -15,10 +15,14 @@ from olsim.data.table import Table, listed, quoted
 _COUNTER_NAMES = frozenset(
     "id index row round step t ds time period hour day week month quarter year".split()  # noqa: SIM905
 )
+_OUTCOME_NAMES = frozenset(
+    "actual actuals label observation observed obs outcome target truth y_true".split()  # noqa: SIM905
+)
 _NINES = [99.9, 99.99, 999, 999.9, 999.99, 9999, 9999.9, 9999.99, 99999, 999999, 9999999]
 # The ends of 16-bit and 32-bit numbers, and the fill values of climate data.
 _FILL_VALUES = [-32768, -32767, 65535, -(2**31), 1e20, 9.96921e36, 3.4028235e38, -3.4028235e38]
-_MISSING_CODES = np.array([-99, *(-code for code in _NINES), *_NINES[2:], *_FILL_VALUES])
+_OTHER_CODES = [-99, -777, -888, -7777, -8888, -9998, 1e30, -1e30]
+_MISSING_CODES = np.array([*_OTHER_CODES, *(-code for code in _NINES), *_NINES[2:], *_FILL_VALUES])
 _ENOUGH_ROWS = 1000
 
 
@@ -72,6 +76,8 @@ def default_target(parsed: Parsed) -> Iterator[str]:
         doubt = "the last one, but it holds only one label"
     elif _counts_rows(table, target):
         doubt = "the last one, but it seems to count the rows or the time"
+    elif (outcome := _named_as_outcome(parsed, target)) is not None:
+        doubt = f"the last one, but {parsed.column(outcome)} is named like an outcome"
     elif _far_from_every_forecast(parsed):
         doubt = "the last one, but no forecast is near it"
     else:
@@ -80,6 +86,17 @@ def default_target(parsed: Parsed) -> Iterator[str]:
         f"The target of {parsed.origin} is taken to be {parsed.column(target)}, {doubt}. "
         "Set target to confirm or change that."
     )
+
+
+def _named_as_outcome(parsed: Parsed, target: int) -> int | None:
+    """A column that is played and is named like a target, if the target is not."""
+    names = [folded(heading) for heading in parsed.table.places.headings]
+    usual = _OUTCOME_NAMES | {"y", "class"}
+    if not names or names[target] in usual:
+        return None
+    # Among features, y may be a coordinate.
+    telling = usual if parsed.choice.role == "expert" else _OUTCOME_NAMES
+    return next((j for j in parsed.roles.numeric(parsed.table) if names[j] in telling), None)
 
 
 def sorted_labels(parsed: Parsed) -> Iterator[str]:
@@ -247,7 +264,10 @@ def totals(parsed: Parsed) -> Iterator[str]:
         cells = table.texts[j]
         among_dates = parsed.roles.unused[j] == "dates"
         for row in range(len(cells)) if among_dates else [int(last)]:
-            if TOTAL.fullmatch(cells[row]) and (among_dates or cells.count(cells[row]) == 1):
+            # Below the dates, any word alone names a summary, such as MAE or Moyenne.
+            below = among_dates and row == last and is_date(cells[0]) and is_word(cells[row])
+            named = TOTAL.fullmatch(cells[row]) or (below and cells[row].isalpha())
+            if named and (among_dates or cells.count(cells[row]) == 1):
                 way_out = "set totals = true" if row == last else "delete it"
                 yield (
                     f"{table.places.cell(row)} is named {quoted(cells[row])}, but is played. "

@@ -31,6 +31,10 @@ def relatives(dataset: olsim.Dataset, prices: bool | None, returns: str | None) 
             f"{dataset.locate(ruin[0])}: every relative is 0, which ruins every portfolio. A price "
             f"that does not move has the relative 1. If the file holds returns, set {_RETURNS}.",
         )
+    if prices is None and returns == "fraction" and np.nanmin(values) > 1.5:
+        return _warned(
+            dataset, "look like price relatives, but are read as returns. Remove returns"
+        )
     if prices is not None or returns:
         return dataset
     dataset = noted(dataset, "The values are read as price relatives, not as prices.")
@@ -40,7 +44,11 @@ def relatives(dataset: olsim.Dataset, prices: bool | None, returns: str | None) 
         doubt = f"look like returns, but are read as price relatives. Set {_RETURNS}"
     else:
         return dataset
-    warning = f"The values of {dataset.origin} {doubt}, or prices = false to confirm."
+    return _warned(dataset, doubt)
+
+
+def _warned(dataset: olsim.Dataset, doubt: str) -> olsim.Dataset:
+    warning = f"The values of {dataset.origin} {doubt}, or set prices = false to confirm."
     return dataclasses.replace(dataset, warnings=(*dataset.warnings, warning))
 
 
