@@ -8,6 +8,7 @@ from pathlib import Path
 DEFAULT = ("speed", "startup")
 # mnist.py needs a data file, so it is run by itself.
 OTHERS = (
+    "uncompiled",
     "scale",
     "big_files",
     "dimension",
@@ -25,7 +26,7 @@ def main() -> int:
         choices = ", ".join([*DEFAULT, *OTHERS])
         sys.exit(f"There is no benchmark '{unknown.pop()}'. Choose from: all, {choices}.")
     environment = {k: v for k, v in os.environ.items() if not k.startswith("OPENBLAS_")}
-    environment |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    environment |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "OLSIM_COMPILE": "always"}
     failed = 0
     for name in names:
         print(f"\n== {name}", flush=True)
