@@ -100,7 +100,7 @@ class Series:
     def __post_init__(self) -> None:
         _as_text(self, "name", "note", "band")
         vars(self).update(labels=tuple(map(str, self.labels)), size=float(self.size))
-        if self.mark == "points" and not self.symbol and not self.labels:
+        if self.mark == "points" and not self.symbol:
             vars(self)["symbol"] = "circle"
         for key, choices in _CHOICES.items():
             if (chosen := getattr(self, key)) not in choices:
