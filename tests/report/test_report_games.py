@@ -230,7 +230,7 @@ def test_a_saved_run_is_drawn_without_running_the_file_that_it_names(play, comma
         assert outcome.exit_code == 0
         assert all("its own charts are left out" in words for words in (outcome.stderr, page))
         assert ('id="wins"' in page, 'id="bids"' in page) == (True, False)
-    with pytest.raises(olsim.InputError, match="no chart 'bids'.*not installed"):
+    with pytest.raises(olsim.InputError, match=r"no chart 'bids'.*not installed"):
         olsim.load("a").plot(chart="bids")
     assert not Path("ran").exists()
 
