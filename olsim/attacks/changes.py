@@ -2,19 +2,21 @@
 
 import numpy as np
 
-from olsim.attacks.moves import Moves
-from olsim.attacks.tapes import STYLES, Plan
+from olsim.core.moves import Moves
+from olsim.core.scripted import GREEDY_STYLES, GreedyRounds
 
 
-def changed(rows: np.ndarray, moves: Moves, rng: np.random.Generator) -> tuple[np.ndarray, Plan]:
+def changed(
+    rows: np.ndarray, moves: Moves, rng: np.random.Generator
+) -> tuple[np.ndarray, GreedyRounds]:
     rows, rounds = rows.copy(), len(rows)
     kind, place, other, reach, chance = rng.random(5).tolist()
     # The first and last moves set what all the others are worth, so they are tried more often.
     at = 0 if place < 0.06 else rounds - 1 if place > 0.97 else int((place - 0.06) / 0.91 * rounds)
     at, there = min(at, rounds - 1), int(other * rounds)
     end = min(at + int(rounds ** (reach * reach)), rounds)
-    plan = Plan()
-    if kind < 0.35 and moves.span:
+    greedy = GreedyRounds()
+    if kind < 0.35 and moves.continuous:
         step = moves.span * 10 ** (-3 * other) * rng.standard_normal(rows.shape[1])
         if chance < 0.5:
             step *= np.arange(len(step)) == int(2 * chance * len(step))
@@ -23,7 +25,7 @@ def changed(rows: np.ndarray, moves: Moves, rng: np.random.Generator) -> tuple[n
     elif kind < 0.45:
         rows[at:end] = moves.random(rng, 1 if chance < 0.5 else end - at)
     elif kind < 0.53:
-        rows[at:end] = moves.corners[int(chance * len(moves.corners))]
+        rows[at:end] = moves.extremes[int(chance * len(moves.extremes))]
     elif kind < 0.60:
         there = there if chance < 0.5 else at - 1
         rows[[at, there]] = rows[[there, at]]
@@ -38,8 +40,10 @@ def changed(rows: np.ndarray, moves: Moves, rng: np.random.Generator) -> tuple[n
         if there >= 0:
             rows = np.concatenate([kept[: there + length], kept[there:]])
     else:
-        if kind < 0.92:
+        if kind < 0.92 or not moves.adversary.has_greedy_moves:
             rows[at] = moves.random(rng, 1)[0]
         last = max(there + 1, at + 1) if chance < 0.6 else end
-        plan = Plan(at + 2, last, int(rng.integers(len(STYLES))), hold=chance < 0.4)
-    return rows, plan
+        greedy = GreedyRounds(
+            at + 2, last, int(rng.integers(len(GREEDY_STYLES))), hold=chance < 0.4
+        )
+    return rows, greedy

@@ -3,11 +3,10 @@
 import json
 import re
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from olsim.attacks.arena import Arena
+from olsim.attacks.problem import AttackProblem
 from olsim.core.adapter import unadapted
 from olsim.core.parameters import parameters_of
 from olsim.core.plugin import Plugin, kind_of
@@ -15,19 +14,23 @@ from olsim.paths import expanded, name_from, with_texts
 from olsim.scenario.builder import described
 
 
-def csv_text(arena: Arena, rows: np.ndarray) -> str:
+def csv_text(problem: AttackProblem, rows: np.ndarray) -> str:
     """Each number has the digits that give it back exactly."""
-    lines = [[plain_number(value) for value in row] for row in arena.moves.filed(rows).tolist()]
-    return "".join(",".join(line) + "\n" for line in [arena.moves.names, *lines])
+    lines = [
+        [plain_number(value) for value in row] for row in problem.moves.file_rows(rows).tolist()
+    ]
+    return "".join(",".join(line) + "\n" for line in [problem.moves.names, *lines])
 
 
 def plain_number(value: float) -> str:
     return repr(value + 0.0).removesuffix(".0")
 
 
-def scenario_text(arena: Arena, rows: np.ndarray, file: str, title: str, folder: Path) -> str:
+def scenario_text(
+    problem: AttackProblem, rows: np.ndarray, file: str, title: str, folder: Path
+) -> str:
     """`folder` is where it will be saved, and the user's files are named from there."""
-    sweep_point, document = arena.sweep_point, arena.scenario.document
+    sweep_point, document = problem.sweep_point, problem.scenario.document
     entry, plugins = sweep_point.learners[0], document.data.get("plugins", ())
     top = {
         "title": title,
@@ -41,10 +44,13 @@ def scenario_text(arena: Arena, rows: np.ndarray, file: str, title: str, folder:
         files = [plugins] if isinstance(plugins, str) else plugins
         top["plugins"] = [str(document.resolve(str(file))) for file in files]
     learner = _table(entry.plugin) | {"name": entry.name}
+    adversary = problem.moves.replay(rows)
+    if "file" in adversary:
+        adversary["file"] = file
     tables = {
         "[game]": _table(sweep_point.rules),
         "[[learner]]": learner,
-        "[[adversary]]": {"kind": "replay", "file": file, **arena.moves.replay_keys()},
+        "[[adversary]]": described(adversary),
     }
     paths = document.saved_paths()
 
@@ -56,17 +62,17 @@ def scenario_text(arena: Arena, rows: np.ndarray, file: str, title: str, folder:
     lines = _assignments(with_texts(top, named))
     for heading, table in tables.items():
         lines += ["", heading, *_assignments(with_texts(table, named))]
-    if len(arena.moves.filed(rows)) > len(rows):
+    if len(problem.moves.file_rows(rows)) > len(rows):
         lines.append(
             "# The file's last row is not played. It gives the limits of the attack's moves."
         )
     return "\n".join(lines) + "\n"
 
 
-def _table(plugin: Any) -> dict[str, Any]:
+def _table(plugin: Plugin) -> dict[str, object]:
     """Its kind, and the settings that are not the defaults."""
     plugin, keys = unadapted(plugin)
-    table: dict[str, Any] = {"kind": kind_of(plugin), **keys}
+    table: dict[str, object] = {"kind": kind_of(plugin), **keys}
     for name, parameter in parameters_of(type(plugin)).items():
         value = getattr(plugin, name, None)
         if isinstance(value, Plugin):
@@ -78,14 +84,14 @@ def _table(plugin: Any) -> dict[str, Any]:
     return table
 
 
-def _assignments(table: dict[str, Any]) -> list[str]:
+def _assignments(table: dict[str, object]) -> list[str]:
     return [
         f"{key if re.fullmatch(r'[A-Za-z0-9_-]+', key) else _toml(key)} = {_toml(value)}"
         for key, value in table.items()
     ]
 
 
-def _toml(value: Any) -> str:
+def _toml(value: object) -> str:
     if isinstance(value, dict):
         return f"{{ {', '.join(_assignments(value))} }}"
     if isinstance(value, list):

@@ -1,25 +1,22 @@
 """Plays one sequence after another against a learner, and scores each."""
 
-import contextlib
+import dataclasses
 import math
 import statistics
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from olsim.attacks.arena import Arena
-from olsim.attacks.tapes import Plan
-from olsim.compiler.refusals import CannotCompile
-from olsim.compiler.runtime.loop import Loop
-from olsim.compiler.runtime.snapshot import Snapshot
-from olsim.core.copies import fresh, plugins_within
-from olsim.core.plugin import Plugin
+from olsim.attacks.problem import AttackProblem, MatchFails, Options, has_drawn
+from olsim.core.moves import LabelledPoints
+from olsim.core.scripted import GreedyRounds
+from olsim.engine.compiling import is_worth_compiling
 from olsim.engine.factory import MatchFactory
-from olsim.engine.match import Events, Match
+from olsim.engine.match import Events, Match, is_declined
 from olsim.engine.outcome import outcome_of
+from olsim.engine.runner import Runner
 from olsim.engine.verdicts import guarantees_of, read
-from olsim.littlestone.search import TreeSearch
+from olsim.scenario import MatchSpec
 
 # Rollouts use coins that no match of the run will, so the sequence cannot be fitted to them.
 _OWN_REPEAT = 10**8
@@ -27,8 +24,11 @@ _COIN_SEQUENCES = 8
 _SHORT = 1000  # rounds: fewer are quicker in Python than packed anew
 
 
-class Trial(NamedTuple):
-    """`shares` says, for each guarantee, how much of its bound was used at worst and at the end."""
+class Rollout(NamedTuple):
+    """A sequence as it was played, and its scores.
+
+    `shares` says, for each guarantee, how much of its bound was used at worst and at the end.
+    """
 
     rows: np.ndarray
     regret: float
@@ -36,145 +36,103 @@ class Trial(NamedTuple):
     violated: frozenset[str]
 
 
-class LearnerFails(Exception):
-    def __init__(self, rows: np.ndarray) -> None:
-        self.rows = rows
-
-
 class Rollouts:
-    """`count` is the number played. A learner that draws random numbers takes several a trial.
+    """Plays sequences. A learner that draws random numbers takes several rollouts for each.
 
-    `declined` counts those that the learner stopped as outside its assumptions. They score least.
+    `count` is the number played, and `declined` counts those that the learner stopped as outside
+    its assumptions. They score least. It is `fast` if one compiled match plays them all.
     """
 
-    def __init__(self, arena: Arena, events: Events) -> None:
-        self.spec, self.count, self.declined = arena.taped(), 0, 0
-        self.compiled = arena.options.compiled
-        self._rewinders: list[_Rewinder] = []
-        self._repeats = [_OWN_REPEAT]
-        rows = np.resize(arena.moves.corners, self.spec.adversary.plugin.moves.shape)
-        match, _ = self._by_engine(rows, Plan(), _OWN_REPEAT, events, self.compiled)
-        self.compiled, self.declined = match.runner.compiled, 0
-        unused = fresh(self.spec.learner.plugin, seed=arena.sweep_point.seed, repeat=_OWN_REPEAT)
-        parts = zip(*map(plugins_within, (unused, match.factory.players["learner"])), strict=False)
-        if any(a.rng.bit_generator.state != b.rng.bit_generator.state for a, b in parts):
-            self._repeats = [_OWN_REPEAT + i for i in range(_COIN_SEQUENCES)]
-        if self.compiled and not match.factory.pauses and not match.declined:
-            with contextlib.suppress(CannotCompile):
-                self._rewinders = [_Rewinder(MatchFactory(self.spec, r)) for r in self._repeats]
-
-    @property
-    def fast(self) -> bool:
-        return bool(self._rewinders)
-
-    def play(self, rows: np.ndarray, plan: Plan) -> Trial:
-        trials = []
-        for index in range(len(self._repeats)):
-            trials.append(self._play(rows, plan, index))
-            rows, plan = trials[0].rows, Plan()
-        if len(trials) == 1:
-            return trials[0]
-        shares = {
-            name: tuple(np.mean([trial.shares.get(name, (0, 0)) for trial in trials], axis=0))
-            for name in trials[0].shares
-        }
-        violated = frozenset.intersection(*(trial.violated for trial in trials))
-        return Trial(rows, statistics.fmean(t.regret for t in trials), shares, violated)
-
-    def _play(self, rows: np.ndarray, plan: Plan, index: int) -> Trial:
-        self.count += 1
-        if self._rewinders:
-            try:
-                return _scored(self._rewinders[index].play(rows, plan))
-            except CannotCompile:
-                self._rewinders = []
-            except (Exception, SystemExit):
-                pass  # The engine either names the fault, or plays that round in Python.
-        compiled = self.compiled and len(rows) > _SHORT
-        return self._by_engine(rows, plan, self._repeats[index], Events(), compiled)[1]
-
-    def _by_engine(
-        self, rows: np.ndarray, plan: Plan, repeat: int, events: Events, compiled: bool
-    ) -> tuple[Match, Trial]:
-        tape = self.spec.adversary.plugin
-        tape.moves[:], tape.plan[:] = rows, plan
-        match = Match(self.spec, repeat, compiled=compiled, events=events)
-        match.thorough = False
-        result = match.play()
-        record, rows = result.record, match.factory.players["adversary"].moves
+    def __init__(self, problem: AttackProblem, events: Events) -> None:
+        self.spec = spec = problem.scripted(
+            np.resize(problem.moves.extremes, (problem.rounds, len(problem.moves.names)))
+        )
+        self.count = self.declined = 0
         # Whether labels must be realisable is the user's choice, so none may be declined.
-        if match.declined and self.spec.game.kind != "classification":
+        self._may_decline = not isinstance(problem.moves, LabelledPoints)
+        self.compiled = _compiles(spec, problem.options)
+        # An ordinary match gives the notices, and shows what compiles and who draws.
+        match = Match(spec, _OWN_REPEAT, compiled=self.compiled, events=events)
+        match.thorough = False
+        if match.play().record["error"] and not (match.declined and self._may_decline):
+            raise MatchFails(match.factory.players["adversary"].script)
+        # With labels, the game's coins decide only the count of mistakes.
+        draws = has_drawn(match.factory, game=not isinstance(problem.moves, LabelledPoints))
+        repeats = range(_OWN_REPEAT, _OWN_REPEAT + (_COIN_SEQUENCES if draws else 1))
+        self._runners = [_runner(spec, repeat, match.runner.compiled) for repeat in repeats]
+        self.fast = not match.declined and all(runner.keep_start() for runner in self._runners)
+        if not self.fast:
+            long = match.runner.mode != "python" and problem.rounds > _SHORT
+            self._runners = [_runner(spec, repeat, long) for repeat in repeats]
+
+    def play(self, rows: np.ndarray, greedy: GreedyRounds) -> Rollout:
+        first = self._play(self._runners[0], rows, greedy)
+        if len(self._runners) == 1:
+            return first
+        played = [first, *(self._play(r, first.rows, GreedyRounds()) for r in self._runners[1:])]
+        shares = {
+            name: tuple(np.mean([one.shares.get(name, (0, 0)) for one in played], axis=0))
+            for name in first.shares
+        }
+        violated = frozenset.intersection(*(one.violated for one in played))
+        return Rollout(first.rows, statistics.fmean(one.regret for one in played), shares, violated)
+
+    def _play(self, runner: Runner, rows: np.ndarray, greedy: GreedyRounds) -> Rollout:
+        self.count += 1
+        over = False
+        try:
+            # The runner copies the first of these if it has to start the match again.
+            for adversary in (self.spec.adversary.plugin, runner.rewind().adversary):
+                adversary.script[:], adversary.greedy_rounds[:] = rows, greedy
+            while not (over := runner.played == runner.rounds):
+                runner.advance(runner.rounds)
+            return _scored(runner)
+        except (Exception, SystemExit) as error:
+            rows = runner.factory.players["adversary"].script.copy()
+            if over or not (self._may_decline and is_declined(error)):
+                raise MatchFails(rows) from None
             self.declined += 1
-            return match, Trial(rows, -math.inf, {}, frozenset())
-        if record["error"]:
-            raise LearnerFails(rows)
-        claims = [(c, result.bounds.get(("guarantees", c["id"]))) for c in record["guarantees"]]
-        return match, _trial(rows, result.curves, claims)
+            return Rollout(rows, -math.inf, {}, frozenset())
 
 
-class _Rewinder:
-    """One compiled match, put back to its start for each sequence."""
-
-    def __init__(self, factory: MatchFactory) -> None:
-        self.loop = loop = factory.new_loop()
-        self._loop = Loop(loop, Plugin, lambda: None)
-        self._snapshot = Snapshot(self._loop, caches=(TreeSearch,))
-
-    def play(self, rows: np.ndarray, plan: Plan) -> Any:
-        """The referee, after the last round."""
-        self._snapshot.restore()
-        tape = self.loop.adversary
-        tape.moves[:], tape.plan[:] = rows, plan
-        self._loop.play(1, len(rows))
-        self._loop.unpack()
-        return self.loop
+def _compiles(spec: MatchSpec, options: Options) -> bool:
+    """The default budget is always worth compiling for."""
+    if options.compiled is not None or options.budget is None:
+        return options.compiled is not False
+    point = dataclasses.replace(spec.sweep_point, repeats=options.budget)
+    return is_worth_compiling([dataclasses.replace(spec, sweep_point=point)])
 
 
-def _scored(loop: Any) -> Trial:
-    outcome = outcome_of(loop)
+def _runner(spec: MatchSpec, repeat: int, compiled: bool) -> Runner:
+    return Runner(MatchFactory(spec, repeat), compiled=compiled, announce=lambda: None)
+
+
+def _scored(runner: Runner) -> Rollout:
+    """The search needs far less than whole verdicts."""
+    loop = runner.seen()
+    outcome = outcome_of(loop, runner.snapshots)
     curves, totals = dict(outcome.curves), outcome.comparator.totals
     if totals is not None:
         curves["regret"] = curves["loss"] - totals
-    stated = guarantees_of(loop.learner, outcome.facts)
-    claims = []
-    for guarantee in stated:  # The search needs far less than a whole verdict.
+    shares, violated = {}, set()
+    for guarantee in guarantees_of(loop.learner, outcome.facts):
         reading = read(guarantee, outcome, loop.recorded_rounds, 1.0)
         if isinstance(reading, str):
             continue
-        name, (quantity, bounds, excess) = str(guarantee.quantity), reading
-        claim = {
-            "id": str(guarantee.id),
-            "quantity": name,
-            "value": quantity.values[-1],
-            "bound": bounds[-1],
-            "verdict": "violated" if (excess > 0.0).any() else None,
-            "in_expectation": guarantee.in_expectation,
-        }
+        value, bounds = reading.quantity.values[-1], reading.bounds
+        worst = last = float(_share(value, bounds[-1]))
+        values = curves.get(str(guarantee.quantity))
         every_round = guarantee.every_round or callable(guarantee.bound)
-        claims.append((claim, bounds if every_round else None))
-    return _trial(loop.adversary.moves.copy(), curves, claims)
-
-
-def _trial(rows: np.ndarray, curves: dict[str, np.ndarray], claims: list[Any]) -> Trial:
-    shares, violated = {}, set()
-    for claim, bounds in claims:
-        if claim["value"] is None:
-            continue
-        worst = last = float(_share(claim["value"], claim["bound"]))
-        values = curves.get(claim["quantity"])
-        # A bound against a named point has a curve of its own, which is not at hand.
-        if bounds is not None and values is not None and math.isclose(values[-1], claim["value"]):
+        # A bound against a named point has a curve of its own, which is not among those.
+        if every_round and values is not None and math.isclose(values[-1], value):
             worst = float(np.fmax.reduce(_share(values, bounds)))
-        shares[claim["id"]] = worst, last
-        if claim["verdict"] == "violated" and not claim["in_expectation"]:
-            violated.add(claim["id"])
+        shares[str(guarantee.id)] = worst, last
+        if not guarantee.in_expectation and (reading.excess > 0.0).any():
+            violated.add(str(guarantee.id))
     regret = float(curves.get("regret", curves["loss"])[-1])
-    return Trial(rows, regret, shares, frozenset(violated))
+    return Rollout(loop.adversary.script.copy(), regret, shares, frozenset(violated))
 
 
-def _share(value: Any, bound: Any) -> Any:
+def _share(values: np.ndarray, bounds: np.ndarray) -> np.ndarray:
     """value / bound for a positive bound, and above 1 exactly when the value exceeds any bound."""
-    return 1.0 + (value - bound) / np.maximum(np.abs(bound), 1e-9)
-
-
-Score = Callable[[Trial], float]
+    return 1.0 + (values - bounds) / np.maximum(np.abs(bounds), 1e-9)

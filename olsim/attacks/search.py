@@ -2,41 +2,45 @@
 
 import itertools
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from olsim.attacks.arena import Arena
 from olsim.attacks.changes import changed
-from olsim.attacks.rollouts import Rollouts, Score, Trial
+from olsim.attacks.problem import AttackProblem
+from olsim.attacks.rollouts import Rollout, Rollouts
 from olsim.attacks.starts import starts
-from olsim.attacks.tapes import Plan
 from olsim.core.copies import identity, stream
+from olsim.core.scripted import GreedyRounds
 
+Score = Callable[[Rollout], float]
 _STARTS_CLIMBED = 3
 _MOST_BOUNDS_CLIMBED = 8
 
 
 class Search:
-    """`most` has the most regret so far, and `nearest` the nearest approach to each bound."""
+    """A local search by rollouts.
 
-    def __init__(self, arena: Arena, rollouts: Rollouts) -> None:
-        self.arena, self.rollouts = arena, rollouts
-        self.budget = arena.options.budget or _default_budget(arena, rollouts)
+    `most` has the most regret so far, and `nearest` the nearest approach to each bound.
+    """
+
+    def __init__(self, problem: AttackProblem, rollouts: Rollouts) -> None:
+        self.problem, self.rollouts = problem, rollouts
+        self.budget = problem.options.budget or _default_budget(problem, rollouts)
         learner = identity(rollouts.spec.learner.plugin)
-        self.rng = stream(arena.sweep_point.seed, 1, f"attack on {learner}")
-        self.leaders: list[Trial] = []
-        self.nearest: dict[str, Trial] = {}
+        self.rng = stream(problem.sweep_point.seed, 1, f"attack on {learner}")
+        self.leaders: list[Rollout] = []
+        self.nearest: dict[str, Rollout] = {}
 
     @property
-    def most(self) -> Trial:
+    def most(self) -> Rollout:
         return self.leaders[0]
 
-    def run(self, known: Iterable[np.ndarray] = ()) -> Trial:
+    def run(self, known: Iterable[np.ndarray] = ()) -> Rollout:
         """The sequence with the most regret, unless only another one breaks a guarantee."""
-        given = ((rows, Plan()) for rows in known)
-        for rows, plan in itertools.chain(given, starts(self.arena, self.rng)):
-            self._try(rows, plan)
+        given = ((rows, GreedyRounds()) for rows in known)
+        for rows, greedy in itertools.chain(given, starts(self.problem, self.rng)):
+            self._try(rows, greedy)
             if self.rollouts.count >= 0.6 * self.budget:
                 break
         names = list(self.nearest)[:_MOST_BOUNDS_CLIMBED]
@@ -48,55 +52,54 @@ class Search:
         for position, name in enumerate(names):
             share = (self.budget - self.rollouts.count) / (len(names) - position)
             self._climb(self.nearest[name], _nearness(name), share)
-        breaking = [(name, trial) for name, trial in self.nearest.items() if name in trial.violated]
+        breaking = [
+            (name, rollout) for name, rollout in self.nearest.items() if name in rollout.violated
+        ]
         if self.most.violated or not breaking:
             return self.most
         return max(breaking, key=lambda found: found[1].shares[found[0]])[1]
 
-    def _try(self, rows: np.ndarray, plan: Plan) -> Trial:
-        trial = self.rollouts.play(rows, plan)
-        if not any(_same(trial.regret, leader.regret) for leader in self.leaders):
-            self.leaders = sorted([*self.leaders, trial], key=_regret, reverse=True)
+    def _try(self, rows: np.ndarray, greedy: GreedyRounds) -> Rollout:
+        rollout = self.rollouts.play(rows, greedy)
+        if not any(_same(rollout.regret, leader.regret) for leader in self.leaders):
+            self.leaders = sorted([*self.leaders, rollout], key=_regret, reverse=True)
             del self.leaders[_STARTS_CLIMBED:]
-        for name in trial.shares:
+        for name in rollout.shares:
             score = _nearness(name)
-            if name not in self.nearest or score(trial) > score(self.nearest[name]):
-                self.nearest[name] = trial
-        return trial
+            if name not in self.nearest or score(rollout) > score(self.nearest[name]):
+                self.nearest[name] = rollout
+        return rollout
 
-    def _climb(self, current: Trial, score: Score, rollouts: float) -> None:
+    def _climb(self, current: Rollout, score: Score, rollouts: float) -> None:
         """Keeps every change that is no worse, so that it can cross a plateau."""
         stop = min(self.rollouts.count + rollouts, self.budget)
         while self.rollouts.count < stop:
-            trial = self._try(*changed(current.rows, self.arena.moves, self.rng))
-            if score(trial) >= score(current) or _same(score(trial), score(current)):
-                current = trial
+            rollout = self._try(*changed(current.rows, self.problem.moves, self.rng))
+            if score(rollout) >= score(current) or _same(score(rollout), score(current)):
+                current = rollout
 
 
 def _same(one: float, other: float) -> bool:
     return math.isclose(one, other, rel_tol=1e-12)
 
 
-def _regret(trial: Trial) -> float:
-    return trial.regret
+def _regret(rollout: Rollout) -> float:
+    return rollout.regret
 
 
 def _nearness(name: str) -> Score:
-    def score(trial: Trial) -> float:
+    def score(rollout: Rollout) -> float:
         # The last round counts a little too, as a bound may be tight in round 1 whatever is played.
-        worst, last = trial.shares.get(name, (-math.inf, 0.0))
-        return worst + 0.01 * last + 10.0 * (name in trial.violated)
+        worst, last = rollout.shares.get(name, (-math.inf, 0.0))
+        return worst + 0.01 * last + 10.0 * (name in rollout.violated)
 
     return score
 
 
-def _default_budget(arena: Arena, rollouts: Rollouts) -> int:
+def _default_budget(problem: AttackProblem, rollouts: Rollouts) -> int:
     """A few seconds' worth, from the sizes alone, so that every machine finds the same."""
-    numbers = arena.rounds * getattr(arena.game, "hypotheses", len(arena.moves.rest))
-    budget = min(20_000, 10**8 // numbers, 10**7 // arena.rounds)
+    rounds = problem.rounds
+    budget = min(20_000, 10**7 // rounds, problem.moves.most_rollouts(rounds))
     if not rollouts.fast:
-        budget = min(budget, 2_000, 200_000 // arena.rounds)
-    if arena.game.kind == "convex":  # Here most of a rollout is the finding of its comparator.
-        linear = arena.game.loss.targets == "none" and not arena.game.loss.takes_relatives
-        budget = min(budget, 4_000 if linear else 1_000, 10**6 // numbers)
+        budget = min(budget, 2_000, 200_000 // rounds)
     return max(budget, 100)

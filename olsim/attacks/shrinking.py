@@ -1,10 +1,9 @@
 """Makes a sequence that breaks a guarantee as short and as plain as it can."""
 
-from typing import Any
-
 import numpy as np
 
-from olsim.attacks.arena import Arena
+from olsim.attacks.problem import AttackProblem
+from olsim.core.records import ClaimRecord
 from olsim.engine.match import Match
 from olsim.engine.verdicts import judge_means
 from olsim.errors import InputError
@@ -15,17 +14,23 @@ _DECIMALS = (0, 1, 2, 3, 6)
 
 
 class Shrinker:
-    """Every candidate is replayed by the engine as a whole match, with the learner tuned for it.
+    """Shrinks a counterexample.
 
+    Every candidate is replayed by the engine as a whole match, with the learner tuned for it.
     `claim` is the broken guarantee, as it stands on `rows`.
     """
 
     def __init__(
-        self, arena: Arena, rows: np.ndarray, claim: dict[str, Any], repeat: int, compiled: bool
+        self,
+        problem: AttackProblem,
+        rows: np.ndarray,
+        claim: ClaimRecord,
+        repeat: int,
+        compiled: bool,
     ) -> None:
-        self.arena, self.rows, self.claim, self.compiled = arena, rows, claim, compiled
+        self.problem, self.rows, self.claim, self.compiled = problem, rows, claim, compiled
         self.repeats = (
-            range(1, arena.sweep_point.repeats + 1) if claim["in_expectation"] else [repeat]
+            range(1, problem.sweep_point.repeats + 1) if claim["in_expectation"] else [repeat]
         )
         self.matches = self.rounds = 0
 
@@ -34,7 +39,7 @@ class Shrinker:
         while before is not self.rows:
             before = self.rows
             self._shorten()
-            if self.arena.moves.span:
+            if self.problem.moves.continuous:
                 self._simplify()
         # Compiled sums may tip a tie the other way, and the saved scenario plays compiled.
         if self.compiled and self._broken(self.rows, compiled=True) is None:
@@ -64,7 +69,7 @@ class Shrinker:
             for plain in (nearest + 0.0, np.trunc(self.rows[span] * scale) / scale + 0.0):
                 rows = self.rows.copy()
                 rows[span] = plain
-                if np.array_equal(self.arena.moves.legal(plain), plain) and self._accept(rows):
+                if np.array_equal(self.problem.moves.legal(plain), plain) and self._accept(rows):
                     return True
         return False
 
@@ -78,11 +83,11 @@ class Shrinker:
             self.rows, self.claim = rows, claim
         return claim is not None
 
-    def _broken(self, rows: np.ndarray, *, compiled: bool) -> dict[str, Any] | None:
+    def _broken(self, rows: np.ndarray, *, compiled: bool) -> ClaimRecord | None:
         self.matches += len(self.repeats)
         self.rounds += len(self.repeats) * len(rows) * (1 if compiled else 10)
         try:
-            spec = self.arena.replayed(rows)
+            spec = self.problem.replayed(rows)
         except InputError:
             return None  # The learner refuses so few rounds.
         records = [Match(spec, r, compiled=compiled).play().record for r in self.repeats]

@@ -5,55 +5,61 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from olsim.attacks.arena import Arena
-from olsim.attacks.moves import Moves
-from olsim.attacks.tapes import HEAVIEST, STYLES, Plan
+from olsim.attacks.problem import AttackProblem
+from olsim.core.moves import Moves
+from olsim.core.scripted import GREEDY_STYLES, HEAVIEST, GreedyRounds
 from olsim.engine.match import Match
 
-Candidate = tuple[np.ndarray, Plan]
+Candidate = tuple[np.ndarray, GreedyRounds]
 # A first move of half size sets two experts swinging evenly, and a tiny one breaks a tie cheaply.
 _OPENINGS = (0.5, 1.0, 0.01)
-_LONG = 20_000  # rounds, past which a rival is worth compiling
 
 
-def starts(arena: Arena, rng: np.random.Generator) -> Iterator[Candidate]:
-    moves, rounds = arena.moves, arena.rounds
-    styles = STYLES if moves.span and len(moves.rest) > 2 else [HEAVIEST]
-    openings = _OPENINGS if moves.span else (1.0,)
-    cycle = np.resize(moves.corners[::2], (rounds, len(moves.rest)))
+def starts(problem: AttackProblem, rng: np.random.Generator) -> Iterator[Candidate]:
+    for rows, greedy in _candidates(problem, rng):
+        if problem.moves.adversary.has_greedy_moves or greedy == GreedyRounds():
+            yield rows, greedy
+
+
+def _candidates(problem: AttackProblem, rng: np.random.Generator) -> Iterator[Candidate]:
+    moves, rounds, extremes = problem.moves, problem.rounds, problem.moves.extremes
+    styles = GREEDY_STYLES if moves.continuous and len(moves.names) > 2 else [HEAVIEST]
+    openings = _OPENINGS if moves.continuous else (1.0,)
+    cycle = np.resize(extremes[::2], (rounds, len(moves.names)))
     bases = [_opened(moves, cycle, size) for size in openings]
     for base, style in itertools.product(bases, styles):
-        yield base, Plan(2, rounds, style)
-    yield from _rivals(arena)
+        yield base, GreedyRounds(2, rounds, style)
+    yield from _played_by_others(problem)
     lengths = np.unique(np.geomspace(1, rounds, 14).round().astype(int)).tolist()
     # Greedy play keeps the learner unsure, and a last run leaves it behind.
     for base, style, length in itertools.product(bases, styles, lengths):
-        yield base, Plan(2, max(rounds - length, 1), style, hold=True)
-    first, second = moves.corners[0], moves.corners[1 % len(moves.corners)]
+        yield base, GreedyRounds(2, max(rounds - length, 1), style, hold=True)
+    first, second = extremes[0], extremes[1 % len(extremes)]
     for length in lengths:
-        for size, count in itertools.product(openings[:2], {2, len(moves.corners)}):
-            turns = (np.arange(rounds) + length // 2) // length % min(count, len(moves.corners))
-            yield _opened(moves, moves.corners[turns], size), Plan()
+        for size, count in itertools.product(openings[:2], {2, len(extremes)}):
+            turns = (np.arange(rounds) + length // 2) // length % min(count, len(extremes))
+            yield _opened(moves, extremes[turns], size), GreedyRounds()
         for switch in sorted({length, rounds - length}):
             phases = np.where(np.arange(rounds)[:, np.newaxis] < switch, first, second)
-            yield phases, Plan()
-            yield phases, Plan(2 * switch + 1, rounds)
+            yield phases, GreedyRounds()
+            yield phases, GreedyRounds(2 * switch + 1, rounds)
     for _ in range(8):
-        yield moves.random(rng, rounds), Plan()
-        yield moves.random(rng, rounds), Plan(1, rounds)
+        yield moves.random(rng, rounds), GreedyRounds()
+        yield moves.random(rng, rounds), GreedyRounds(1, rounds)
 
 
 def _opened(moves: Moves, rows: np.ndarray, size: float) -> np.ndarray:
     rows = rows.copy()
-    rows[:1] = moves.legal(moves.rest + size * (rows[:1] - moves.rest))
+    rows[:1] = moves.legal(moves.neutral + size * (rows[:1] - moves.neutral))
     return rows
 
 
-def _rivals(arena: Arena) -> Iterator[Candidate]:
+def _played_by_others(problem: AttackProblem) -> Iterator[Candidate]:
     """What other adversaries play against this learner."""
-    for spec in arena.rivals():
-        match = Match(spec, 0, compiled=arena.options.compiled and arena.rounds > _LONG)
-        if decisions := match.play().decisions:
-            rows = arena.moves.played(decisions)
-            if rows.shape == (arena.rounds, len(arena.moves.rest)) and np.isfinite(rows).all():
-                yield arena.moves.legal(rows), Plan()
+    moves = problem.moves
+    for spec in problem.against_others():
+        decisions = Match(spec, 0, compiled=problem.compiles_one_match).play().decisions
+        rows = moves.played(decisions) if decisions else None
+        fits = rows is not None and rows.shape == (problem.rounds, len(moves.names))
+        if rows is not None and fits and np.isfinite(rows).all():
+            yield moves.legal(rows), GreedyRounds()

@@ -3,7 +3,6 @@
 import contextlib
 import sys
 from pathlib import Path
-from typing import Any
 
 import click
 
@@ -16,7 +15,7 @@ from olsim.cli import shared
 @shared.overwrite_option
 @shared.set_option
 @shared.json_option
-@click.option("--no-compile", is_flag=True, help="Play in plain Python, as for a debugger.")
+@shared.compile_option
 @click.option(
     "--budget",
     type=click.IntRange(min=1),
@@ -27,7 +26,7 @@ from olsim.cli import shared
     "--work-limit",
     type=click.IntRange(min=1),
     metavar="STEPS",
-    help="The steps of the exact search, for each classification learner. By default, 2000000.",
+    help="The steps of the exact search, for each learner. By default, 2000000.",
 )
 @click.option(
     "--realisable/--any-labels",
@@ -42,53 +41,50 @@ def attack(
     overwrite: bool,
     assignments: tuple[str, ...],
     as_json: bool,
-    no_compile: bool,
-    **settings: Any,
+    compiled: bool | None,
+    **settings: float | None,
 ) -> None:
     """Find each learner's worst sequence, and save it with a scenario that replays it."""
     from olsim.api.workflow import publish
     from olsim.attacks.api import checked_options
-    from olsim.attacks.campaign import Campaign
+    from olsim.attacks.runs import Attacks
     from olsim.attacks.summary import summary_of
     from olsim.cli.progress import Progress
 
     given = {name: value for name, value in settings.items() if value is not None}
-    options = checked_options(compiled=not no_compile, **given)
-    flags = [*map(_flag, given.items()), *["--no-compile"] * no_compile]
+    options = checked_options(compiled=shared.compile_choice(compiled), **given)
+    flags = [*map(_flag, given, given.values()), *shared.compile_flags(compiled)]
     command = shared.command_for("attack", scenario, assignments, *flags)
     with shared.plugins_may_print(as_json), contextlib.closing(Progress()) as progress:
-        campaign = Campaign(
-            shared.read_scenario(scenario, assignments), options, [progress], command
-        )
-        document = campaign.scenario.document
+        attacks = Attacks(shared.read_scenario(scenario, assignments), options, [progress], command)
+        document = attacks.scenario.document
         with shared.claim_folder(out, scenario.stem, overwrite, document) as folder:
             try:
                 with _waiting():
-                    campaign.search(folder)
+                    attacks.search(folder)
             except KeyboardInterrupt:
-                if not campaign.cases:
+                if not attacks.runs:
                     raise
-            results = campaign.conclude(folder)
+            results = attacks.conclude(folder)
             publish(results, folder)
     if as_json:
         shared.print_json(results.as_json())
     else:
-        click.echo(summary_of(campaign.cases, results))
+        click.echo(summary_of(attacks.runs, results))
     status = shared.status_of(results)
     if status == shared.Status.INTERRUPTED:
-        done = f"{len(campaign.cases):,} of {len(campaign.arenas):,}"
+        done = f"{len(attacks.runs):,} of {len(attacks.problems):,}"
         click.echo(f"Interrupted. {done} attacks are saved in {folder.path}.", err=True)
     sys.exit(status)
 
 
-def _flag(sweep_point: tuple[str, Any]) -> str:
-    name, value = sweep_point
+def _flag(name: str, value: float) -> str:
     if name == "realisable":
         return "--realisable" if value else "--any-labels"
     return f"--{name.replace('_', '-')}={value}"
 
 
-def _waiting() -> contextlib.AbstractContextManager[Any]:
+def _waiting() -> contextlib.AbstractContextManager[object]:
     if not sys.stderr.isatty():
         return contextlib.nullcontext()
     from rich.console import Console

@@ -98,7 +98,7 @@ class Moves:
             raise InputError("olsim.Moves needs a subclass of olsim.ReplayAdversary.", key="game")
         if not isinstance(columns, Mapping) or not columns:
             raise InputError('olsim.Moves needs columns, such as {"bid": (0, 1)}.', key="game")
-        self.adversary, self.names = adversary, list(map(str, columns))
+        self.adversary, self.names = adversary, list(columns)
         values = list(itertools.starmap(_checked, columns.items()))
         self._choices = {i: found for i, found in enumerate(values) if not isinstance(found, tuple)}
         self.low, self.high = (np.array([found[end] for found in values]) for end in (0, -1))
@@ -109,13 +109,20 @@ class Moves:
         self.description = "the game's moves"
 
     @functools.cached_property
+    def continuous(self) -> bool:
+        """Whether some column is."""
+        return bool(self.span.any())
+
+    @functools.cached_property
     def extremes(self) -> np.ndarray:
         """The extreme moves: every corner, or of many, those where one column stands out."""
         width = len(self.names)
         if width <= math.log2(MOST_EXTREMES):
-            return np.where(np.indices((2,) * width).reshape(width, -1).T, self.high, self.low)
-        one = np.eye(min(width, MOST_EXTREMES), width)
-        return np.where(np.vstack([one, 1 - one]), self.high, self.low)
+            shares = np.indices((2,) * width).reshape(width, -1).T
+        else:
+            one = np.eye(min(width, MOST_EXTREMES), width)
+            shares = np.vstack([one, 1 - one])
+        return self.legal(np.where(shares, self.high, self.low))
 
     def legal(self, rows: np.ndarray) -> np.ndarray:
         """Return the nearest moves that the game allows."""
@@ -140,8 +147,10 @@ class Moves:
 
     def every(self, most: int) -> np.ndarray | None:
         """Return all the moves, or None if there are more than `most`."""
+        if self.continuous:
+            return None
         values = [self._choices.get(i, [low]) for i, low in enumerate(self.low)]
-        if self.span.any() or math.prod(map(len, values)) > most:
+        if math.prod(map(len, values)) > most:
             return None
         return np.unique(self.legal(np.array(list(itertools.product(*values)))), axis=0)
 
@@ -169,7 +178,8 @@ class Moves:
                 "scenario can replay the moves.",
                 key="game",
             )
-        return {"kind": self.adversary, "file": self.file_rows(rows)}
+        columns = list(range(1, len(self.names) + 1))  # Else one called "date" would be left out.
+        return {"kind": self.adversary, "file": self.file_rows(rows), "columns": columns}
 
     def narrower(self) -> "Moves | None":
         """Return fewer moves, to try on a learner that declines these."""
@@ -217,6 +227,9 @@ class LabelledPoints(Moves, Generic[LearnerT]):
 
 def _checked(name: str, column: Column) -> tuple[float, float] | np.ndarray:
     """A column's limits, or its values in rising order."""
+    if not (isinstance(name, str) and name.isidentifier()):
+        message = f"The column {name!r:.60} of olsim.Moves needs a name such as 'bid' or 'x_1'."
+        raise InputError(message, key="game")
     try:
         if isinstance(column, Set | range):
             values = np.sort(np.fromiter(column, float))

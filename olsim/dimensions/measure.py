@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any
+from fractions import Fraction
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,14 +21,26 @@ _INFINITE_TREE_SHOWN = 4
 
 @dataclass(frozen=True)
 class Dimensions:
-    """What is proven about a class. Points count from 0.
+    """What is proven about the dimensions of a class. Points count from 0.
 
-    `vc` and `littlestone` are None unless their lower and upper bounds meet. `shattered_set` and
-    `shattered_tree` witness the lower bounds. The tree is complete, and lists its points in heap
-    order: node i leads to node 2i + 1 on label 0, and to node 2i + 2 on label 1.
+    Attributes
+    ----------
+    hypotheses, points : int
+        Their numbers, or `math.inf` for an infinite class, whose points are fractions.
+    vc, littlestone : int or None
+        The dimensions, or None unless their bounds meet. `littlestone` may be `math.inf`.
+    vc_bounds, littlestone_bounds : (int, int)
+        Proven lower and upper bounds.
+    shattered_set : tuple
+        The points that witness the lower bound on `vc`.
+    shattered_tree : tuple
+        A complete tree that witnesses the other, or the top of an endless one. It is in heap order:
+        node i leads to node 2i + 1 on label 0, and to node 2i + 2 on label 1.
 
-    For an infinite class the sizes and `littlestone` are `math.inf`, the points are fractions, and
-    the tree is the top of an endless one.
+    Examples
+    --------
+    >>> olsim.dimension(np.eye(3)).littlestone_bounds
+    (1, 1)
     """
 
     hypotheses: int | float
@@ -37,19 +49,26 @@ class Dimensions:
     littlestone: int | float | None
     vc_bounds: tuple[int, int]
     littlestone_bounds: tuple[int | float, int | float]
-    shattered_set: tuple[Any, ...]
-    shattered_tree: tuple[Any, ...] = field(repr=False)
+    shattered_set: tuple[int | Fraction, ...]
+    shattered_tree: tuple[int | Fraction, ...] = field(repr=False)
 
 
 def dimension(
     table_or_class: ArrayLike | HypothesisClass, *, work_limit: int | None = None
 ) -> Dimensions:
-    """The VC and Littlestone dimensions of a class, or of a 0/1 table with a row per hypothesis.
+    """Find the VC and Littlestone dimensions of a class.
 
-    A table's equal rows count as one hypothesis. `work_limit` caps the steps spent on each
-    dimension, past which only bounds are given. It defaults to the class's own: a few seconds.
+    Parameters
+    ----------
+    table_or_class : HypothesisClass or array
+        A class, or a 0/1 table with a row per hypothesis. Equal rows count as one.
+    work_limit : int, optional
+        The steps allowed for each dimension, past which only bounds are given. By default the
+        class's own: a few seconds' worth.
 
-    >>> found = dimension([[0, 0, 0], [1, 0, 0], [1, 1, 0], [1, 1, 1]])
+    Examples
+    --------
+    >>> found = olsim.dimension([[0, 0, 0], [1, 0, 0], [1, 1, 0], [1, 1, 1]])
     >>> found.vc, found.littlestone, found.shattered_tree
     (1, 2, (1, 0, 2))
     """

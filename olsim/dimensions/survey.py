@@ -2,41 +2,49 @@
 
 import math
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, NamedTuple
 
 from olsim.core.plugin import kind_of
+from olsim.core.records import Json
 from olsim.dimensions.measure import Dimensions, dimension
 from olsim.errors import InputError, printable
 
 if TYPE_CHECKING:
     from olsim.scenario import Scenario
 
-Survey = list[tuple[str, dict[str, Any], Dimensions]]
 _LEVELS_SHOWN = 5
 
 
-def survey(scenario: "Scenario", work_limit: int | None) -> Survey:
-    """For each class of the sweep: its kind, the swept values that make it, and its dimensions."""
-    found: dict[str, Any] = {}
+class MeasuredClass(NamedTuple):
+    """A class's kind, the swept values that make it, and its dimensions."""
+
+    kind: str
+    sweep: dict[str, Json]
+    dimensions: Dimensions
+
+
+def survey(scenario: "Scenario", work_limit: int | None) -> list[MeasuredClass]:
+    """Each distinct class of the sweep."""
+    found: dict[str, MeasuredClass] = {}
     for sweep_point in scenario.sweep_points:
         sweep = {key: v for key, v in sweep_point.sweep.items() if key.partition(".")[0] == "game"}
         with scenario.document.locating(sweep_point.swept):
-            hypotheses = getattr(sweep_point.rules, "class_", None)
+            hypotheses = sweep_point.rules.hypothesis_class()
             if hypotheses is None:
                 raise InputError(
                     f"Dimensions belong to a hypothesis class, and the {sweep_point.rules.kind} "
-                    'game has none. Use kind = "classification", with a class.',
+                    "game has none: its hypothesis_class() gives None. Use a game with a 'class'.",
                     key=("game", "kind"),
                 )
             if str(sweep) not in found:
                 dimensions = dimension(hypotheses, work_limit=work_limit)
-                found[str(sweep)] = kind_of(hypotheses), sweep, dimensions
+                found[str(sweep)] = MeasuredClass(kind_of(hypotheses), sweep, dimensions)
     return list(found.values())
 
 
-def as_object(found: Survey) -> dict[str, Any]:
+def as_object(found: list[MeasuredClass]) -> dict[str, Json]:
     """The first class's fields. A sweep over classes adds them all, as `classes`."""
-    objects = [
+    objects: list[dict[str, Json]] = [
         {
             "class": kind,
             **{name: _plain(value) for name, value in vars(dimensions).items()},
@@ -48,7 +56,7 @@ def as_object(found: Survey) -> dict[str, Any]:
     return {"format": 1, **objects[0], **({"classes": objects} if len(objects) > 1 else {})}
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: Json | Fraction) -> Json:
     if isinstance(value, tuple):
         return list(map(_plain, value))
     if isinstance(value, Fraction):
@@ -56,7 +64,7 @@ def _plain(value: Any) -> Any:
     return "infinite" if value == math.inf else value
 
 
-def as_lines(found: Survey) -> list[str]:
+def as_lines(found: list[MeasuredClass]) -> list[str]:
     lines = []
     for kind, sweep, dimensions in found:
         heading = ", ".join([kind, *(f"{key} = {value}" for key, value in sweep.items())])

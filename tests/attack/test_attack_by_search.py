@@ -9,13 +9,14 @@ import pytest
 from click.testing import CliRunner
 
 import olsim
-from olsim.attacks.arena import Arena, Options
-from olsim.attacks.finding import find
+from olsim.attacks.methods import worst_sequence
+from olsim.attacks.problem import AttackProblem, Options
 from olsim.attacks.rollouts import Rollouts
-from olsim.attacks.tapes import Plan
 from olsim.cli import main
+from olsim.core.scripted import GreedyRounds
 from olsim.engine.match import Events
 from olsim.scenario import Document, Scenario
+from stateful_learners import POOL, Counting, Dyadic, Growing
 
 TWO = {"kind": "experts", "experts": 2}
 BALL = {"kind": "ball", "radius": 1}
@@ -95,25 +96,34 @@ class Restless(olsim.ExpertsLearner):
         yield olsim.Guarantee("seen", loss=1 + self.seen + self.total[1])
 
 
-def test_a_rewound_compiled_match_plays_as_a_new_one():
-    scenario = Scenario(Document({"game": TWO, "learner": Restless, "rounds": 12}))
+@pytest.mark.parametrize("learner", [Restless, Dyadic, Counting, Growing, POOL])
+def test_a_rewound_compiled_match_plays_as_a_new_one(learner):
+    scenario = Scenario(Document({"game": TWO, "learner": [learner], "rounds": 12}))
     (sweep_point,) = scenario.sweep_points
     fast, slow = (
         Rollouts(
-            Arena(scenario, sweep_point, sweep_point.learners[0], Options(compiled=c)), Events()
+            AttackProblem(scenario, sweep_point, sweep_point.learners[0], Options(compiled=c)),
+            Events(),
         )
         for c in (True, False)
     )
     rng = np.random.default_rng(0)
     for trial in range(8):
-        rows, plan = rng.random((12, 2)), Plan(3, 3 + trial, hold=trial % 2 == 1)
+        rows, greedy = rng.random((12, 2)), GreedyRounds(3, 3 + trial, hold=trial % 2 == 1)
         rows[0] = trial % 3 / 2
-        one, other = fast.play(rows, plan), slow.play(rows, plan)
+        one, other = fast.play(rows, greedy), slow.play(rows, greedy)
         np.testing.assert_array_equal(one.rows, other.rows)
         assert one.regret == pytest.approx(other.regret)
-        assert one.shares["seen"] == pytest.approx(other.shares["seen"])
+        assert one.shares == {name: pytest.approx(pair) for name, pair in other.shares.items()}
     assert fast.fast
     assert not slow.fast
+    assert ("seen" in one.shares) == (learner is Restless)
+
+
+@pytest.mark.parametrize(("budget", "mode"), [(20, "python"), (2000, "compiled")])
+def test_by_default_a_small_budget_is_not_compiled(budget, mode, monkeypatch):
+    monkeypatch.setenv("OLSIM_COMPILE", "auto")
+    assert attacked(TWO, "hedge", rounds=20, budget=budget, compiled=True)["mode"] == mode
 
 
 @pytest.mark.parametrize(
@@ -183,7 +193,7 @@ def test_a_bound_that_only_a_low_regret_breaks_is_found():
         ({"game": "experts", "rounds": 5}, "needs the game's 'experts'"),
         ({"game": TWO, "rounds": 10**9}, "Lower 'rounds'"),
         ({"game": TWO, "rounds": 5, "budget": 0}, "'budget' should be greater than 0"),
-        ({"game": TWO, "rounds": 5, "norm": 2}, "convex game only"),
+        ({"game": TWO, "rounds": 5, "norm": 2}, "moves take no --norm"),
         ({"game": {"kind": "classification", "class": "real-thresholds"}}, "infinite class"),
     ],
 )
@@ -238,15 +248,15 @@ def test_a_learner_of_boolean_features_is_given_those(tmp_path):
 
 @pytest.mark.parametrize("finished", [0, 1])
 def test_an_interrupt_saves_only_what_is_finished(finished, tmp_path, monkeypatch):
-    findings = []
+    results = []
 
     def interrupted(*arguments):
-        if len(findings) == finished:
+        if len(results) == finished:
             raise KeyboardInterrupt
-        findings.append(find(*arguments))
-        return findings[-1]
+        results.append(worst_sequence(*arguments))
+        return results[-1]
 
-    monkeypatch.setattr("olsim.attacks.campaign.find", interrupted)
+    monkeypatch.setattr("olsim.attacks.runs.worst_sequence", interrupted)
     monkeypatch.chdir(tmp_path)
     (tmp_path / "s.toml").write_text(
         'rounds = 5\ngame = { kind = "experts", experts = 2 }\nlearner = ["ftl", "hedge"]\n'

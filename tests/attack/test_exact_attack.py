@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 import olsim
-from olsim.attacks.arena import Arena, Options
-from olsim.attacks.finding import find
-from olsim.attacks.game_tree import GameTree
-from olsim.attacks.machine import Machine
-from olsim.attacks.quick_machine import QuickMachine
+from olsim.attacks.methods import worst_sequence
+from olsim.attacks.problem import AttackProblem, Options
+from olsim.attacks.realisable_tree import RealisableTree
+from olsim.attacks.simulator import LearnerSimulator
+from olsim.attacks.version_space_simulator import VersionSpaceSimulator
 from olsim.engine.match import Events
 from olsim.scenario import Document, Scenario
 from olsim_plugins.classification.learners.halving import Halving
@@ -85,8 +85,8 @@ def test_the_worst_case_of_soa_is_the_littlestone_dimension():
         game = {"kind": "classification", "class": Given(rows=rows)}
         scenario = Scenario(Document({"game": game, "learner": StandardOptimalAlgorithm}))
         (sweep_point,) = scenario.sweep_points
-        proven = find(
-            Arena(scenario, sweep_point, sweep_point.learners[0], Options()), Events()
+        proven = worst_sequence(
+            AttackProblem(scenario, sweep_point, sweep_point.learners[0], Options()), Events()
         ).proven
         assert proven == ldim(rows), rows
         seen[proven] += 1
@@ -99,12 +99,12 @@ def test_the_shortcut_finds_what_copying_finds_past_64_rows(learner):
     game = {"kind": "classification", "class": Given(rows=rows)}
     scenario = Scenario(Document({"game": game, "learner": learner}))
     (sweep_point,) = scenario.sweep_points
-    arena = Arena(scenario, sweep_point, sweep_point.learners[0], Options())
-    assert arena.game.hypotheses > 64
-    tree = GameTree(arena.game.table, arena.rounds)
+    problem = AttackProblem(scenario, sweep_point, sweep_point.learners[0], Options())
+    assert len(problem.moves.table) > 64
+    tree = RealisableTree(problem.moves, problem.rounds)
     quick, general = (
-        tree.worst(make(arena.taped(), 10**6, may_randomise=False))
-        for make in (QuickMachine, Machine)
+        tree.worst(make(problem.scripted(), problem.moves, 10**6, may_randomise=False))
+        for make in (VersionSpaceSimulator, LearnerSimulator)
     )
     assert quick == general
 
@@ -163,6 +163,26 @@ class Memoriser(olsim.ClassificationLearner):
         self.read[:] = 0
 
 
+class Tallier(olsim.ClassificationLearner):
+    """Votes by a Counter and a set, and by a list of sub-learners that grows."""
+
+    def start(self, game):
+        self.game, self.votes, self.erred, self.parts = game, collections.Counter(), set(), []
+
+    def predict(self, x):
+        votes = self.votes[x] + sum(part.predict(x) - 0.5 for part in self.parts)
+        return int((votes > 0) != (x in self.erred))
+
+    def update(self, x, y):
+        if self.predict(x) != y:
+            self.erred ^= {x}
+            self.parts = [*self.parts[-1:], Halving()]
+            self.parts[-1].start(self.game)
+        self.votes[x] += 2 * y - 1
+        for part in self.parts:
+            part.update(x, y)
+
+
 class Hedger(Halving):
     def predict(self, x):
         return self.survivors.count(x, 1) / self.survivors.size
@@ -184,7 +204,7 @@ def by_every_sequence(learner_class, rounds):
     return worst
 
 
-@pytest.mark.parametrize("learner", [Halving, Forgetful, Sulker, Late, Memoriser, Hedger])
+@pytest.mark.parametrize("learner", [Halving, Forgetful, Sulker, Late, Memoriser, Tallier, Hedger])
 @pytest.mark.parametrize("rounds", [1, 3, 5])
 def test_learners_with_odd_state_against_every_sequence(learner, rounds):
     match = on_table(learner, rounds=rounds, realisable=True)
@@ -271,7 +291,7 @@ def test_past_the_work_limit_the_search_goes_on_by_rollouts():
     assert "more than 500 steps" in match["attack_note"]
 
 
-def test_a_sequence_that_breaks_the_learner_is_the_finding():
+def test_a_sequence_that_breaks_the_learner_is_the_result():
     class Brittle(Halving):
         def update(self, x, y):
             super().update(x, y)

@@ -16,19 +16,19 @@ class ScriptedSecrets(ScriptedAdversary, GuessingAdversary):
         self.survivors = game.candidates()
 
     def respond(self, t: int, guess: np.ndarray) -> int:
-        row, survivors, rank = self.move(t), self.survivors, 0
-        while rank < survivors.size - 1 and survivors.word(rank) < row[0]:
+        word, survivors, rank = self.move(t)[0], self.survivors, 0
+        while rank < survivors.size - 1 and survivors.word(rank) < word:
             rank += 1
-        row[0], reply = survivors.word(rank), survivors.replies(guess)[rank]
+        secret, reply = survivors.word(rank), survivors.replies(guess)[rank]
         survivors.restrict(guess, reply)
-        if reply == survivors.solved:  # The game asks for no more moves.
-            for later in range(t, len(self.script)):
-                self.script[later, 0] = row[0]
+        # It fits the earlier replies too, and once it is found the game asks for no more.
+        played = len(self.script) if reply == survivors.solved else t
+        self.script[:played] = secret
         return reply
 
 
 class Secrets(Moves):
-    """A word, by its place in the list. That of the last round fits every reply."""
+    """A word, by its place in the list. That of the first round fits every reply."""
 
     def __init__(self, words: Sequence[str]) -> None:
         super().__init__(ScriptedSecrets, {"secret": range(len(words))})
@@ -39,7 +39,7 @@ class Secrets(Moves):
         return np.full((len(guesses), 1), float(self.words.index(guesses[-1])))
 
     def replay(self, rows: np.ndarray) -> dict[str, object]:
-        return {"kind": "secret", "word": self.words[int(rows[-1, 0])]}
+        return {"kind": "secret", "word": self.words[int(rows[0, 0])]}
 
     def most_rollouts(self, rounds: int) -> int:
         return 10**6 // len(self.words)

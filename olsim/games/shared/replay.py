@@ -20,6 +20,8 @@ class ReplayAdversary(ScriptedAdversary):
     ----------
     file : path or array
         A table with a row for each round, and a column for each number of a move.
+    columns : list, optional
+        Those of the file to play, by name or by position from 1. By default, all.
 
     Examples
     --------
@@ -32,13 +34,16 @@ class ReplayAdversary(ScriptedAdversary):
     """
 
     file: DataSource = None
+    columns: list[int | str] | None = None
 
     def supply(self, game: Game) -> Supply:
         """Read the file, unless it was given a script in its place."""
         from olsim.data import read_data
 
         if self.file is not None:
-            dataset = read_data(self.file, targets="none", order="file", totals=False)
+            dataset = read_data(
+                self.file, columns=self.columns, targets="none", order="file", totals=False
+            )
             table = dataset.features
             rows = table.copy() if isinstance(table, np.ndarray) else table.toarray()
             self.load(rows, Supply(rounds=len(rows), width=rows.shape[1], dataset=dataset))

@@ -4,25 +4,26 @@ Nothing is assumed: every round is still played, and then checked to have change
 """
 
 from operator import is_
-from typing import Any, NoReturn
+from typing import NoReturn, cast
 
 import numpy as np
 
-from olsim.attacks.machine import BYTES_PER_STEP, Machine, Unprovable, too_large
-from olsim.attacks.states import thaw
+from olsim.attacks.simulator import BYTES_PER_STEP, LearnerSimulator
+from olsim.core.moves import LabelledPoints
+from olsim.core.players import Learner
+from olsim.engine.state.walker import Node, is_plain
 from olsim.littlestone.version_space import VersionSpace, essence_of, space_from
 from olsim.scenario import MatchSpec
 
-_NUMBERS = (float, int)
 _UNCHANGING = (int, float, bool, str, type(None))
 
 
-class Unsuited(BaseException):
-    """The learner needs the general machine. Not an Exception, so that it passes the learner's."""
+class NeedsCopies(BaseException):
+    """The shortcut does not apply. Not an Exception, so that the learner cannot catch it."""
 
 
 class _Survivors(VersionSpace):
-    """A version space held as the bits of one integer. Any unusual call raises Unsuited."""
+    """A version space held as the bits of one integer. Any unusual call raises NeedsCopies."""
 
     __slots__ = ("_dimensions", "_essence", "_sides", "alive")
 
@@ -42,19 +43,19 @@ class _Survivors(VersionSpace):
         try:
             return (self.alive & self._sides[x][label]).bit_count()
         except (KeyError, TypeError):
-            raise Unsuited from None
+            raise NeedsCopies from None
 
     def first(self) -> int:
         return (self.alive & -self.alive).bit_length() - 1
 
     def label(self, row: int, x: int) -> int:
         if type(row) is not int or not 0 <= row < self._essence[1] or x not in self._sides:
-            raise Unsuited
+            raise NeedsCopies
         return self._sides[x][1] >> row & 1
 
     def restrict(self, x: int, label: int) -> None:
         if not self.count(x, label):
-            raise Unsuited
+            raise NeedsCopies
         self.alive &= self._sides[x][label]
 
     def littlestone(self) -> int:
@@ -72,45 +73,45 @@ class _Survivors(VersionSpace):
         return self._dimensions[rows]
 
     def __getattr__(self, name: str) -> NoReturn:
-        raise Unsuited
+        raise NeedsCopies
 
 
-class QuickMachine(Machine):
-    """Its state is the survivors' bits. A fault is left to the general machine to find again."""
+class VersionSpaceSimulator(LearnerSimulator):
+    """A simulator whose state is the survivors' bits. It leaves a fault to the general one."""
 
-    def __init__(self, spec: MatchSpec, work_limit: int, *, may_randomise: bool) -> None:
-        super().__init__(spec, work_limit, may_randomise=may_randomise)
-        if self.last_pause or not self._freezer.is_plain(type(self._live)):
-            raise Unsuited
-        self._live = thaw(self.start)
-        self._held = vars(self._live)
+    def __init__(
+        self, spec: MatchSpec, moves: LabelledPoints, limit: int, *, may_randomise: bool
+    ) -> None:
+        super().__init__(spec, moves, limit, may_randomise=may_randomise)
+        cls: type = type(self.learner)
+        if self.last_pause or not is_plain(cls):
+            raise NeedsCopies
+        self.learner = cast(Learner, self.thawed(self.start))
+        self._held = vars(self.learner)
         changing = [
             name
             for name, value in self._held.items()
-            if type(value) not in _UNCHANGING and not self._freezer.is_shared(value)
+            if type(value) not in _UNCHANGING and id(value) not in self.freezer.shared
         ]
         if len(changing) != 1 or type(self._held[changing[0]]) is not VersionSpace:
-            raise Unsuited
+            raise NeedsCopies
         self._space = self._held[changing[0]] = _Survivors(self._held[changing[0]])
         self._values = tuple(self._held.values())
-        self._cost = 1 + self._freezer.size // BYTES_PER_STEP
+        self._cost = 1 + self.freezer.size // BYTES_PER_STEP
         self.start = self._space.alive
 
-    def step(self, state: Any, t: int, x: int, y: int) -> tuple[float, Any]:
+    def step(self, state: Node, t: int, x: int, y: int) -> tuple[float, Node]:
         if self.work >= self.work_limit:
-            raise Unprovable(too_large(self.work_limit))
+            raise self.too_large()
         self.work += self._cost
-        learner, space, held = self._live, self._space, self._held
+        space, held = self._space, self._held
         space.alive = state
         try:
-            p = learner.predict(x)
-            learner.update(x, y)
+            loss, randomised = self.play(self.learner, x, y)
         except (Exception, SystemExit):
-            raise Unsuited from None
+            raise NeedsCopies from None
         if len(held) != len(self._values) or not all(map(is_, held.values(), self._values)):
-            raise Unsuited
-        if not isinstance(p, _NUMBERS) or space.__dict__:
-            raise Unsuited
-        if p != 0 and p != 1 and not (self.may_randomise and 0 < p < 1):
-            raise Unsuited
-        return abs(float(p) - y), space.alive
+            raise NeedsCopies
+        if space.__dict__ or (randomised and not self.may_randomise):
+            raise NeedsCopies
+        return loss, space.alive

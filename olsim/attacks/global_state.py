@@ -2,12 +2,10 @@
 
 import random
 import types
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from olsim.attacks.states import Freezer, Opaque
 from olsim.compiler.analysis.sources import (
     cell_value,
     function_in,
@@ -15,14 +13,17 @@ from olsim.compiler.analysis.sources import (
     names_in,
     package_of,
 )
-from olsim.core.copies import plugins_within
+from olsim.core.plugin import Plugin
+from olsim.engine.state import Unsavable
+from olsim.engine.state.frozen import Freezer
+
+Code = type | types.FunctionType
 
 
-class Outside:
-    """The class attributes, globals, closures and defaults that a learner's own code can reach."""
+class GlobalStateMonitor:
+    """Watches the class attributes, globals, closures and defaults that plugins' code reaches."""
 
-    def __init__(self, learner: Any) -> None:
-        parts = list(plugins_within(learner))
+    def __init__(self, parts: Sequence[Plugin]) -> None:
         self._packages = {package_of(type(part)) for part in parts} - {"olsim"}
         self._freezer, self._classes = Freezer(), [type(part) for part in parts]
         self._before = self._read()
@@ -32,13 +33,12 @@ class Outside:
         now = self._read()
         return next((name for name in now if now[name] != self._before.get(name)), None)
 
-    def _read(self) -> dict[str, Any]:
-        legacy: Any = np.random.get_state()  # noqa: NPY002
-        found: dict[str, Any] = {
-            "NumPy's global generator": (legacy[1].tobytes(), *legacy[2:]),
+    def _read(self) -> dict[str, object]:
+        found: dict[str, object] = {
+            "NumPy's global generator": self._frozen(np.random.get_state()),  # noqa: NPY002
             "Python's global generator": random.getstate(),
         }
-        pending: list[Any] = list(self._classes)
+        pending: list[Code] = list(self._classes)
         seen = set(map(id, pending))
         while pending:
             for name, value in _reached_from(pending.pop()):
@@ -51,21 +51,21 @@ class Outside:
                     pending.append(thing)
         return found
 
-    def _is_own(self, thing: Any) -> bool:
+    def _is_own(self, thing: Code) -> bool:
         package = package_of(thing)
         return package in self._packages or (package != "olsim" and not is_library(package))
 
-    def _frozen(self, value: Any) -> Any:
+    def _frozen(self, value: object) -> object:
         if isinstance(value, types.GeneratorType):
             frame = getattr(value, "gi_frame", None)
             return frame and (frame.f_lasti, repr(frame.f_locals))
         try:
             return self._freezer.freeze(value)
-        except Opaque:
+        except Unsavable:
             return id(value)
 
 
-def _reached_from(thing: Any) -> Iterator[tuple[str, Any]]:
+def _reached_from(thing: Code) -> Iterator[tuple[str, object]]:
     owner = thing.__qualname__
     yield from _named(owner, {n: v for n, v in vars(thing).items() if not _is_pythons(n, v)})
     if isinstance(thing, type):
@@ -84,9 +84,9 @@ def _reached_from(thing: Any) -> Iterator[tuple[str, Any]]:
     yield f"the defaults of {owner}", (thing.__defaults__, thing.__kwdefaults__)
 
 
-def _named(owner: str, values: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+def _named(owner: str, values: Mapping[str, object]) -> Iterator[tuple[str, object]]:
     return ((f"{owner}.{name}", value) for name, value in values.items())
 
 
-def _is_pythons(name: str, value: Any) -> bool:
+def _is_pythons(name: str, value: object) -> bool:
     return name.startswith(("__", "_abc_")) and not isinstance(value, types.FunctionType)

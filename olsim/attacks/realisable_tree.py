@@ -1,4 +1,4 @@
-"""The most that a classification learner can lose on a realisable sequence.
+"""The most that a learner of labels can lose on a realisable sequence.
 
 A position is the surviving hypotheses together with the learner's whole state. Every position
 within reach is visited once, trying every point with every label that some survivor gives: no
@@ -6,12 +6,16 @@ theorem about the learner is trusted. The worst path through them is then found 
 """
 
 from array import array
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
-from olsim.attacks.machine import Fails, Machine, Unprovable, too_large
+from olsim.attacks.problem import MatchFails
+from olsim.attacks.simulator import LearnerSimulator
+from olsim.core.moves import LabelledPoints
+from olsim.engine.state.walker import Node
 
 Move = tuple[int, int]
 _EDGES_PER_STEP = 200
@@ -20,44 +24,55 @@ _STEPS_PER_POSITION = 3  # so that the work limit caps the memory too
 
 @dataclass(frozen=True)
 class Path:
-    """`for_ever` says that no longer sequence would be worse."""
+    """A sequence and its loss. `for_ever` says that no longer sequence would be worse."""
 
     moves: list[Move]
     loss: float
     for_ever: bool = False
 
 
-class GameTree:
-    def __init__(self, table: np.ndarray, rounds: int) -> None:
-        self.table, self.rounds = table, rounds
-        self.everyone = (1 << len(table)) - 1
-        ones = [int.from_bytes(np.packbits(c, bitorder="little").data, "little") for c in table.T]
+class _Graph(NamedTuple):
+    """The edges of position i begin at `starts[i]`. It is `closed` if no position lacks them."""
+
+    starts: np.ndarray
+    targets: np.ndarray
+    moves: np.ndarray
+    losses: np.ndarray
+    closed: bool
+
+
+class RealisableTree:
+    """The game tree of the sequences that some hypothesis labels."""
+
+    def __init__(self, moves: LabelledPoints, rounds: int) -> None:
+        self.table, self.rounds = moves.table, rounds
+        self.everyone = (1 << len(self.table)) - 1
         # Each move, and as bits the hypotheses that allow it.
         self.moves = [
-            (x, y, rows if y else self.everyone ^ rows)
-            for x, rows in enumerate(ones)
-            for y in (0, 1)
+            (x, y, int.from_bytes(np.packbits(column == y, bitorder="little").data, "little"))
+            for x, column in enumerate(self.table.T)
+            for y in range(moves.labels)
         ]
 
-    def padded(self, moves: list[Move]) -> np.ndarray:
+    def padded(self, moves: np.ndarray | Sequence[Sequence[float]]) -> np.ndarray:
         """These moves, and then the points in turn as the first survivor labels them."""
         fits = np.ones(len(self.table), bool)
-        for x, y in set(moves):
-            fits &= self.table[:, x] == y
+        for x, y in set(map(tuple, moves)):
+            fits &= self.table[:, int(x)] == y
         points = np.arange(self.rounds) % self.table.shape[1]
         rows = np.column_stack([points, self.table[fits.argmax(), points]]).astype(float)
         rows[: len(moves)] = np.reshape(moves, (-1, 2))
         return rows
 
-    def greedy(self, machine: Machine) -> Path:
+    def greedy(self, simulator: LearnerSimulator) -> Path:
         """Always the costliest move that keeps most survivors, for at most a tenth of the work."""
-        state, survivors, total = machine.start, self.everyone, 0.0
+        state, survivors, total = simulator.start, self.everyone, 0.0
         played: list[Move] = []
-        while len(played) < self.rounds and machine.work < machine.work_limit // 10:
+        while len(played) < self.rounds and simulator.work < simulator.work_limit // 10:
             options = []
             for x, y, allowed in self.moves:
                 if left := survivors & allowed:
-                    loss, after = _step(machine, state, len(played) + 1, x, y, lambda: played)
+                    loss, after = _step(simulator, state, len(played) + 1, x, y, lambda: played)
                     if loss or left != survivors:
                         options.append((loss, left.bit_count(), x, y, left, after))
             if not options:
@@ -65,20 +80,20 @@ class GameTree:
             loss, _, x, y, survivors, state = max(options, key=lambda option: option[:2])
             played.append((x, y))
             total += loss
-        machine.check()
+        simulator.check()
         return Path(played, total)
 
-    def worst(self, machine: Machine) -> Path:
-        if not self._may_fit(machine.work_limit - machine.work):
-            raise Unprovable(too_large(machine.work_limit))
-        starts, targets, played, losses, closed = self._graph(machine)
-        machine.check()
+    def worst(self, simulator: LearnerSimulator) -> Path:
+        if not self._may_fit(simulator.work_limit - simulator.work):
+            raise simulator.too_large()
+        starts, targets, played, losses, closed = self._graph(simulator)
+        simulator.check()
         # values[r] is the most that each position can lose in r more rounds.
         values, settled = [np.zeros(targets.max() + 1)], False
         while len(values) <= self.rounds and not settled:
-            machine.work += 1 + len(targets) // _EDGES_PER_STEP
-            if machine.work > machine.work_limit:
-                raise Unprovable(too_large(machine.work_limit))
+            simulator.work += 1 + len(targets) // _EDGES_PER_STEP
+            if simulator.work > simulator.work_limit:
+                raise simulator.too_large()
             more = np.zeros(len(values[0]))
             more[: len(starts) - 1] = np.maximum.reduceat(losses + values[-1][targets], starts[:-1])
             settled = np.array_equal(more, values[-1])
@@ -108,9 +123,8 @@ class GameTree:
             seen |= level
         return True
 
-    def _graph(self, machine: Machine) -> tuple[Any, Any, Any, Any, bool]:
-        """Position i's edges begin at `starts[i]`. `closed` is whether no position lacks them."""
-        positions = [(self.everyone, machine.start, 0)]
+    def _graph(self, simulator: LearnerSimulator) -> _Graph:
+        positions = [(self.everyone, simulator.start, 0)]
         numbers, parents = {positions[0]: 0}, [(0, (0, 0))]
         starts, targets, played, losses = array("q", [0]), array("q"), array("q"), array("d")
 
@@ -129,25 +143,34 @@ class GameTree:
                 survivors, state, _ = positions[position]
                 for move, (x, y, allowed) in enumerate(self.moves):
                     if left := survivors & allowed:
-                        loss, after = _step(machine, state, t, x, y, route)
+                        loss, after = _step(simulator, state, t, x, y, route)
                         # While a pause lies ahead, the round is part of the position.
-                        reached = left, after, min(t, machine.last_pause)
+                        reached = left, after, min(t, simulator.last_pause)
                         target = numbers.setdefault(reached, len(positions))
                         if target == len(positions):
                             positions.append(reached)
                             parents.append((position, (x, y)))
-                            machine.work += _STEPS_PER_POSITION
+                            simulator.work += _STEPS_PER_POSITION
                         targets.append(target)
                         played.append(move)
                         losses.append(loss)
                 starts.append(len(targets))
         closed = len(starts) > len(positions)
-        return np.array(starts), np.array(targets), np.array(played), np.array(losses), closed
+        return _Graph(
+            np.array(starts), np.array(targets), np.array(played), np.array(losses), closed
+        )
 
 
-def _step(machine: Machine, state: Any, t: int, x: int, y: int, route: Any) -> tuple[float, Any]:
+def _step(
+    simulator: LearnerSimulator,
+    state: Node,
+    t: int,
+    x: int,
+    y: int,
+    route: Callable[[], list[Move]],
+) -> tuple[float, Node]:
     try:
-        return machine.step(state, t, x, y)
-    except Fails as failure:
-        failure.moves = [*route(), (x, y)]
+        return simulator.step(state, t, x, y)
+    except MatchFails as failure:
+        failure.rows = [*route(), (x, y)]
         raise

@@ -1,0 +1,172 @@
+"""Chooses how to attack a learner, and says what the answer proves."""
+
+import contextlib
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from olsim.attacks.finite_tree import FiniteTree
+from olsim.attacks.problem import AttackProblem, MatchFails
+from olsim.attacks.realisable_tree import RealisableTree
+from olsim.attacks.rollouts import Rollouts
+from olsim.attacks.search import Search
+from olsim.attacks.simulator import LearnerSimulator, Randomises, Unprovable
+from olsim.attacks.version_space_simulator import NeedsCopies, VersionSpaceSimulator
+from olsim.core.moves import LabelledPoints
+from olsim.engine.match import Events, Match
+from olsim.errors import InputError
+
+_FAILS = "The learner fails on this sequence."
+_MOST_MOVES = 10_000  # for a search of the game tree
+
+
+@dataclass(frozen=True)
+class AttackResult:
+    """The worst sequence found. `proven` is the most that any can cost, if that is known.
+
+    `work` counts steps of the game tree or rollouts, and `shown` the rounds that matter.
+    `shares` is the largest share of each bound that any sequence tried has used. A sequence that
+    `violates` a guarantee is preferred to one with more regret, which is then `most_regret`.
+    """
+
+    rows: np.ndarray
+    method: str
+    work: int
+    note: str
+    proven: float | None = None
+    shown: int | None = None
+    shares: dict[str, float] = field(default_factory=dict)
+    compiled: bool = False
+    violates: bool = False
+    most_regret: float | None = None
+
+
+def worst_sequence(problem: AttackProblem, events: Events) -> AttackResult:
+    with np.errstate(all="ignore"):
+        _narrow_if_declined(problem)
+        moves = problem.moves
+        if not isinstance(moves, LabelledPoints):
+            every = moves.every(_MOST_MOVES)
+            if every is not None:
+                return _by_finite_tree(problem, events, every)
+        elif moves.realisable:
+            try:
+                return _by_realisable_tree(problem, events, moves, VersionSpaceSimulator)
+            except NeedsCopies:
+                return _by_realisable_tree(problem, events, moves, LearnerSimulator)
+        return _by_rollouts(problem, events)
+
+
+def _by_realisable_tree(
+    problem: AttackProblem, events: Events, moves: LabelledPoints, make: type[LearnerSimulator]
+) -> AttackResult:
+    tree, options = RealisableTree(moves, problem.rounds), problem.options
+    known, simulator = [], None
+    try:
+        simulator = make(
+            problem.scripted(), moves, options.work_limit, may_randomise=bool(options.realisable)
+        )
+        path = tree.greedy(simulator)
+        known.append(tree.padded(path.moves))
+        if path.loss < problem.rounds:
+            path = tree.worst(simulator)
+    except MatchFails as failure:
+        rows, work = tree.padded(failure.rows), simulator.work if simulator else 0
+        result = AttackResult(rows, "game-tree", work, _FAILS, shown=len(failure.rows))
+        return _if_confirmed(result, problem, events, known)
+    except Unprovable as reason:
+        # Two labels for one point show whether the learner goes on once no hypothesis survives.
+        unrealisable = np.resize(moves.extremes[:2], (problem.rounds, 2))
+        may_widen = isinstance(reason, Randomises) and not options.realisable
+        if may_widen and not _fails_on(unrealisable, problem):
+            problem.moves = problem.moves_within(replace(problem.limits, realisable=False))
+        return _by_rollouts(problem, events, known, str(reason))
+    proven: float | None = path.loss
+    if path.for_ever:
+        note = "No realisable sequence of any length is worse."
+    else:
+        note = f"No realisable sequence of {problem.rounds:,} rounds is worse. A longer one may be."
+        if problem.open_ended:
+            proven, note = None, f"{note} Set 'rounds' to choose the length."
+    rows = tree.padded(path.moves)
+    return AttackResult(rows, "game-tree", simulator.work, note, proven, len(path.moves))
+
+
+def _by_finite_tree(problem: AttackProblem, events: Events, every: np.ndarray) -> AttackResult:
+    tree = None
+    try:
+        tree = FiniteTree(problem, every)
+        rows, regret = tree.worst()
+    except MatchFails as failure:
+        rows = np.vstack([*failure.rows, *every[[0] * (problem.rounds - len(failure.rows))]])
+        result = AttackResult(rows, "game-tree", tree.work if tree else 0, _FAILS)
+        return _if_confirmed(result, problem, events, ())
+    except Unprovable as reason:
+        return _by_rollouts(problem, events, (), str(reason))
+    match = Match(problem.scripted(rows), compiled=False)
+    claims = match.play().record["guarantees"]
+    rows = match.factory.players["adversary"].script  # The adversary may correct its moves.
+    note = f"No sequence of {problem.rounds:,} rounds is worse."
+    result = AttackResult(rows, "game-tree", tree.work, note, regret)
+    if not claims or any(claim["verdict"] == "violated" for claim in claims):
+        return result
+    # Another sequence may break a guarantee that the worst one keeps.
+    found = _by_rollouts(problem, events, [rows])
+    return found if found.violates else replace(result, shares=found.shares)
+
+
+def _if_confirmed(
+    failure: AttackResult, problem: AttackProblem, events: Events, known: Sequence[np.ndarray]
+) -> AttackResult:
+    if _fails_on(failure.rows, problem):
+        return failure
+    return _by_rollouts(problem, events, known, "copies of the learner play differently from it")
+
+
+def _fails_on(rows: np.ndarray, problem: AttackProblem) -> bool:
+    return bool(Match(problem.replayed(rows), compiled=False).play().record["error"])
+
+
+def _narrow_if_declined(problem: AttackProblem) -> None:
+    """A learner that declines the game's moves, but takes a narrower set, is attacked with that."""
+    wide, narrow = problem.moves, problem.moves.narrower()
+    if narrow is not None and _declines_random_moves(problem):
+        problem.moves = narrow
+        with contextlib.suppress(InputError):
+            if not _declines_random_moves(problem):
+                return
+        problem.moves = wide
+
+
+def _declines_random_moves(problem: AttackProblem) -> bool:
+    rows = problem.moves.random(np.random.default_rng(0), problem.rounds)
+    match = Match(problem.scripted(rows), compiled=problem.compiles_one_match)
+    match.play()
+    return match.declined
+
+
+def _by_rollouts(
+    problem: AttackProblem, events: Events, known: Sequence[np.ndarray] = (), reason: str = ""
+) -> AttackResult:
+    rollouts = None
+    try:
+        rollouts = Rollouts(problem, events)
+        search = Search(problem, rollouts)
+        best = search.run(known)
+    except MatchFails as failure:
+        work, compiled = (rollouts.count, rollouts.compiled) if rollouts else (1, False)
+        return AttackResult(np.array(failure.rows), "rollouts", work, _FAILS, compiled=compiled)
+    result = AttackResult(best.rows, "rollouts", rollouts.count, _FAILS, compiled=rollouts.compiled)
+    if best.regret == -math.inf:  # It declined every sequence.
+        return result
+    note = f"This is no proof: it is the worst of {rollouts.count:,} rollouts"
+    note += f" with {problem.moves.description}."
+    if rollouts.declined:
+        note += f" The learner declined {rollouts.declined:,} of them."
+    if reason:
+        note += f" The exact search stopped, as {reason}."
+    shares = {name: rollout.shares[name][0] for name, rollout in search.nearest.items()}
+    most = search.most.regret if search.most.regret > best.regret else None
+    return replace(result, note=note, shares=shares, violates=bool(best.violated), most_regret=most)
