@@ -4,13 +4,14 @@ import math
 from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import cast
 
 from olsim import bounds
 from olsim.certificate import Certificate
 from olsim.certify.duplicates import Duplicates
 from olsim.core.records import Json
+from olsim.storage.schema import CertificateRecord
 
-CertificateJson = dict[str, Json]
 _NO_ORIGIN = dict.fromkeys(("match", "learner", "adversary", "repeat", "sweep"))
 
 
@@ -102,12 +103,13 @@ class ListedCertificate:
     origin: Mapping[str, Json] = field(default_factory=_NO_ORIGIN.copy)
     distribution: Hashable = None
 
-    def as_json(self) -> CertificateJson:
+    def as_json(self) -> CertificateRecord:
         own = ("label", "source", "together", "best", "contradicted", "file")
-        return {**self.certificate.as_json(), **self.origin, **{k: vars(self)[k] for k in own}}
+        fields = {**self.certificate.as_json(), **self.origin, **{k: vars(self)[k] for k in own}}
+        return cast(CertificateRecord, fields)
 
 
-def with_best_marked(listed: Sequence[ListedCertificate]) -> list[CertificateJson]:
+def with_best_marked(listed: Sequence[ListedCertificate]) -> list[CertificateRecord]:
     """Among those that hold together, the best is the least for each distribution and loss."""
     rivals = defaultdict(list)
     doubted = {each.distribution for each in listed if each.contradicted}

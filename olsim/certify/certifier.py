@@ -8,7 +8,7 @@ from typing import cast
 
 import numpy as np
 
-from olsim.certify.builder import CertificateJson, ListedCertificate, with_best_marked
+from olsim.certify.builder import ListedCertificate, with_best_marked
 from olsim.certify.devices import has_torch, within_gpu_memory
 from olsim.certify.matches import sampling
 from olsim.certify.matches.descriptions import Descriptions
@@ -22,7 +22,7 @@ from olsim.certify.methods import Task, tasks_for
 from olsim.certify.passes.arrays import Arrays, PlainArrays
 from olsim.certify.passes.sample import Sample
 from olsim.certify.statements import Certified, Notice, certify_match, duplicate_warnings
-from olsim.core.records import MatchRecord
+from olsim.core.records import Json
 from olsim.data.account import Account
 from olsim.data.dataset import headings_of
 from olsim.errors import InputError
@@ -31,6 +31,7 @@ from olsim.scenario.builder import under
 from olsim.scenario.sweep_point import PlayerSpec
 from olsim.storage.folder import RunFolder
 from olsim.storage.run import RunData, batch_of, hide_paths
+from olsim.storage.schema import CertificateRecord
 
 _PACKAGED = ("sklearn:", "openml:")
 # Below these, compiling a loop or importing torch would take longer than the work that it speeds.
@@ -127,7 +128,7 @@ class Certifier:
 
     def run(
         self, results: RunData, folder: RunFolder | None, notice: Notice
-    ) -> list[CertificateJson]:
+    ) -> list[CertificateRecord]:
         """The certificates as JSON, in the order of the matches. Saves their predictors."""
         if folder is not None:
             hide_paths(results, folder)
@@ -145,7 +146,7 @@ class Certifier:
 
     def cases(
         self, results: RunData, notice: Notice
-    ) -> Iterator[tuple[int, list[tuple[CertificateJson, MatchPredictor]]]]:
+    ) -> Iterator[tuple[int, list[tuple[CertificateRecord, MatchPredictor]]]]:
         """For each match, its number, and its certificates as JSON with their predictors."""
         for match, found in self._matches(results, notice):
             yield match, [(listed.as_json(), predictor) for listed, predictor in found]
@@ -154,14 +155,14 @@ class Certifier:
         for text in self._warnings:
             notice(text)
         sharing_rows = defaultdict(list)
-        for record in cast(list[MatchRecord], batch_of(results).records):
+        for record in batch_of(results).records:
             plan = self._plans.get(record["pairing"])
             if plan is not None and plan.tasks and record["status"] == "done":
                 sharing_rows[plan.problem.spec.adversary, record["repeat"]].append((plan, record))
         descriptions = Descriptions([r for each in sharing_rows.values() for _, r in each])
         warned = set()
         needed = ("scenario", "folder", "folder_alias", "inputs")
-        recipe = {key: results.info[key] for key in needed if key in results.info}
+        recipe = {key: cast(Json, value) for key, value in results.info.items() if key in needed}
         fast = bool(results.info["compiled"])
         long_draws = self._work(lambda p: 1 + p.test_size / p.rounds) > _PYTHON_DRAWS
         long_replays = self._work(_round_cost) > _PYTHON_ROUNDS

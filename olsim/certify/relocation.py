@@ -4,27 +4,17 @@ import hashlib
 import os
 from collections.abc import Iterable
 from pathlib import Path, PureWindowsPath
-from typing import NotRequired, TypedDict
 
-from olsim.core.records import Json
 from olsim.errors import InputError
 from olsim.paths import base_name, expanded, is_aliased, texts_in, with_texts
 from olsim.scenario import Document
 from olsim.storage.manifest import PENDING
+from olsim.storage.schema import Manifest
 
 Input = dict[str, str]  # its kind, source and sha256
 
 
-class SavedScenario(TypedDict):
-    """The keys of a run's `run.json`, or of a predictor's recipe, that say what was played."""
-
-    scenario: dict[str, Json]
-    inputs: list[Input]
-    folder: str
-    folder_alias: NotRequired[str]
-
-
-def located(info: SavedScenario, run: Path) -> Document:
+def located(info: Manifest, run: Path) -> Document:
     """The scenario of the run in `run`. Its files are checked, so that no changed plugin runs."""
     project = info["folder"]
     document = Document(with_texts(info["scenario"], lambda text: _scenario_text(text, project)))
@@ -66,7 +56,7 @@ def _source(name: str, project: str, *, outside_too: bool = True) -> str:
     return os.path.relpath(name, project) if outside_too and not os.path.exists(name) else name
 
 
-def _possible_projects(info: SavedScenario, run: Path) -> list[Path]:
+def _possible_projects(info: Manifest, run: Path) -> list[Path]:
     """Where the scenario's folder may be now, the likeliest first."""
     run, was = run.absolute(), PureWindowsPath(info["folder"])
     home = run.parent if run.name == PENDING else run

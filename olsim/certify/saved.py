@@ -6,7 +6,7 @@ import re
 import zipfile
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from olsim.certify.matches.predictors import FORMAT, LinearPredictor
 from olsim.certify.matches.problem import Problem
 from olsim.certify.neural.files import holds_network
 from olsim.certify.predictor import Predictor
-from olsim.certify.relocation import SavedScenario, located, refuse_changes
+from olsim.certify.relocation import located, refuse_changes
 from olsim.core.batch import Shape
 from olsim.core.records import Json
 from olsim.engine.resuming import same_matches
@@ -25,11 +25,11 @@ from olsim.scenario import Document, Scenario
 from olsim.storage.batch import Batch
 from olsim.storage.manifest import place_of
 from olsim.storage.run import RunData, batch_of, read_run
+from olsim.storage.schema import Manifest
 
 if TYPE_CHECKING:
     from torch import nn
 
-    from olsim.engine.run import Run
 
 _UNSAVED = re.compile(r"<\w+>")
 
@@ -47,20 +47,20 @@ def opened(source: Path, assignments: Iterable[str]) -> tuple[Document, RunData 
             f"The run in {path} was against an adaptive adversary, so there is no risk to certify. "
             "Play an i.i.d. generator or shuffled rows."
         )
-    document = document_of(cast(SavedScenario, saved.info), saved.folder or path)
+    document = document_of(saved.info, saved.folder or path)
     document.data.setdefault("title", saved.info["title"])
     return document.override(assignments), saved
 
 
-def matches_to_keep(saved: RunData, document: Document, run: "Run") -> Batch | None:
+def matches_to_keep(saved: RunData, document: Document, info: Manifest) -> Batch | None:
     """The saved matches, unless they are unfinished or `--set` changed what is to be played."""
-    refuse_changes(saved.info["inputs"], run.info["inputs"])
+    refuse_changes(saved.info["inputs"], info["inputs"])
     same = all(key[0] == "certify" for key in document.overridden)
-    same = same and same_matches(saved.info, run.info, document.saved_paths())
+    same = same and same_matches(saved.info, info, document.saved_paths())
     return batch_of(saved) if same and saved.info["status"] == "complete" else None
 
 
-def document_of(info: SavedScenario, run: Path) -> Document:
+def document_of(info: Manifest, run: Path) -> Document:
     """The scenario of the run that is saved in the folder `run`."""
     if _holds_objects(info["scenario"]):
         raise InputError(
@@ -163,7 +163,7 @@ def load_predictor(
         raise InputError(f"{path} is damaged, or is not a predictor that olsim saved.") from None
 
 
-def _problem_of(recipe: SavedScenario, number: int, run: Path, run_plugins: bool) -> Problem:
+def _problem_of(recipe: Manifest, number: int, run: Path, run_plugins: bool) -> Problem:
     if (files := recipe["scenario"].get("plugins")) and not run_plugins:
         raise InputError(
             f"This predictor plays its match again, which runs the code in {files}. "

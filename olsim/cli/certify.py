@@ -84,7 +84,7 @@ def _certified(
     flow = Workflow(Scenario(document), compiled=compiled, device=device, observers=[progress])
     run, certifier = flow.run, flow.certifier
     assert certifier is not None
-    kept = None if saved is None else matches_to_keep(saved, document, run)
+    kept = None if saved is None else matches_to_keep(saved, document, run.info)
     if saved is not None and saved.info["certificates"] and document.overridden:
         run.events.notice(
             "The saved run already has certificates, and no share of delta pays for this second "
@@ -101,7 +101,9 @@ def _certified(
             for text in run.info["warnings"]:
                 run.events.notice(text)
             results = RunData(
-                run.info | {"status": "complete", "warnings": run.events.notices}, kept
+                run.info | {"status": "complete", "warnings": run.events.notices},
+                kept,
+                games=run.games,
             )
         results.info["certificates"] = certifier.run(results, folder, run.events.notice)
     return results

@@ -381,3 +381,14 @@ def test_the_tutorials_study_shows_its_gaps():
         1.25 / 2000 + (2.5 + 0.3125) * math.sqrt(math.log(20) / 4000)
     )
     assert all(c["test_risk"] < c["bound"] for c in found)
+
+
+def test_a_held_out_table_of_losses_is_matched_by_name_and_must_keep_to_the_range():
+    import pandas as pd
+
+    losses = pd.DataFrame(RNG.uniform(0, [0.1, 1], (80, 2)), columns=["good", "bad"])
+    keys = {"game": "experts", "learners": ["ftl"], "adversaries": [ROWS | {"file": losses[:60]}]}
+    (found,) = play({"methods": "weights", "test": losses[60:][["bad", "good"]]}, **keys)
+    assert found["test_risk"] == pytest.approx(losses.good[60:].mean())
+    with pytest.raises(olsim.InputError, match=r"\[0, 1\]"):
+        play({"test": 3 * losses[60:]}, **keys)

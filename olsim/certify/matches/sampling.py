@@ -141,34 +141,18 @@ def file_sample(problem: Problem, source: DataSource) -> tuple[Sample, Dataset]:
     spec = problem.spec
     training, name = spec.supply.dataset, spec.adversary.name
     reader = fresh(spec.adversary.plugin, seed=0, repeat=1)
-    if training is None or not hasattr(reader, "read"):
+    if training is None or not hasattr(reader, "held_out"):
         raise InputError(
             f"'test' is a held-out file, but '{name}' replays no file to match it with. "
             "Remove 'test': olsim draws 'test_size' fresh rows from a generator."
         )
-    if hasattr(reader, "held_out"):
-        dataset = reader.held_out(source)
-    else:
-        # Its own `supply` then checks the rows against the game.
-        reader.file, reader.distinct, reader.order = source, False, "file"
-        if training.positive is not None:
-            reader.positive = training.positive
-        dataset = reader.supply(spec.game).dataset
-    rows, width = dataset.features, training.features.shape[1]
+    dataset = reader.held_out(source)
+    rows = dataset.features
     if dataset.sha256 == training.sha256:
         raise InputError(f"'test' holds the very rows that '{name}' plays. Name other rows.")
-    if rows.shape[1] != width:
-        raise InputError(
-            f"{dataset.origin} has {rows.shape[1]:,} features, but {training.origin} has "
-            f"{width:,}. Give both the same columns."
-        )
+    if rows.shape[1] != problem.batch.width:
+        raise InputError(f"{dataset.origin} does not hold the game's examples. Remove 'test'.")
     if not np.isfinite(rows.data if hasattr(rows, "nnz") else rows).all():
         raise InputError(f"{dataset.origin} has missing cells. Fill them in, or remove their rows.")
-    if dataset.names != training.names and sorted(dataset.names) == sorted(training.names):
-        rows = rows[:, [dataset.names.index(column) for column in training.names]]
     targets = np.zeros(rows.shape[0]) if dataset.targets is None else dataset.targets
-    if width != problem.batch.width:
-        raise InputError(
-            f"The rows of {dataset.origin} are not the game's examples. Remove 'test'."
-        )
     return Sample.of(*_encoded(problem, rows, targets)), dataset

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from olsim.certify.builder import CertificateJson, ListedCertificate, with_best_marked
+from olsim.certify.builder import ListedCertificate, with_best_marked
 from olsim.certify.devices import torch_device
 from olsim.certify.duplicates import first_rows
 from olsim.certify.neural.data.images import image_shape, read_images
@@ -39,6 +39,7 @@ from olsim.storage.batch import Batch
 from olsim.storage.folder import RunFolder
 from olsim.storage.manifest import FORMAT
 from olsim.storage.run import RunData
+from olsim.storage.schema import CertificateRecord, Manifest
 
 _SOURCES = {
     "kl": "Seeger 2002; Maurer 2004; Langford & Caruana 2001",
@@ -96,7 +97,7 @@ def certify_document(
     folder.write(CODE if plan.compressed else POSTERIOR, certified.predictor.as_bytes())
     if certified.prior is not None:
         folder.write(PRIOR, certified.prior.as_bytes())
-    info = {
+    info: Manifest = {
         "format": FORMAT,
         "status": "complete",
         "title": top.title or (document.path.stem if document.path else "olsim"),
@@ -131,7 +132,7 @@ def _tries_again(
     return False
 
 
-def _records(certifier: NetworkCertifier, certified: CertifiedNetwork) -> list[CertificateJson]:
+def _records(certifier: NetworkCertifier, certified: CertifiedNetwork) -> list[CertificateRecord]:
     plan = certifier.plan
     labels = ["compression" if plan.compressed else f"{plan.prior_kind} prior", "prior's network"]
     files = [CODE if plan.compressed else POSTERIOR, PRIOR]
