@@ -14,12 +14,12 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from olsim.certify.neural.images import read_images
 from scipy.optimize import brentq
 from scipy.special import rel_entr
 
 from olsim import load_predictor
 from olsim.certify.neural import certify_document
+from olsim.certify.neural.data.images import read_images
 from olsim.scenario import Document
 from olsim.storage.folder import RunFolder
 from olsim.storage.run import save
