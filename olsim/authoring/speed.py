@@ -1,22 +1,22 @@
 """How fast a plugin plays: its rounds alone, without compiling or the comparator."""
 
-from typing import Any
-
 import numpy as np
 
-from olsim.authoring.trial import Trial
+from olsim.authoring.results import Speed
+from olsim.authoring.suite import CheckSuite
 from olsim.engine.match import Match
 
 _ROUNDS, _SECONDS, _WARMING = 100_000, 0.05, 10
 
 
-def measure(trial: Trial, *, compiled: bool) -> dict[str, Any] | None:
-    """None if the long match fails."""
-    chief = trial.chief_matches[0]
-    # Once the word is found, the rounds of the guessing game are empty.
-    guesses = chief.result.record["measures"].get("guesses")
-    bout = trial.bout(chief.bout.table, trial.usual, int(guesses or _ROUNDS)) or chief.bout
-    runner = Match(bout.spec, compiled=compiled).runner
+def measure(suite: CheckSuite, *, compiled: bool) -> Speed | None:
+    """None if the match fails."""
+    long = suite.long[0]
+    # A game may end early, and then its empty rounds must not be timed.
+    last = long.calls[-1].t if long.calls else long.runner.rounds
+    length = last if last < long.runner.rounds else _ROUNDS
+    case = suite.case(long.case.table, long.case.entrants, length) or long.case
+    runner = Match(case.spec, compiled=compiled).runner
     try:
         with np.errstate(all="ignore"):
             runner.start()
@@ -30,5 +30,5 @@ def measure(trial: Trial, *, compiled: bool) -> dict[str, Any] | None:
     return {
         "rounds_per_second": (runner.played - rounds) / max(runner.seconds - seconds, 1e-9),
         "mode": runner.mode,
-        "match": bout.words,
+        "match": case.words,
     }

@@ -1,47 +1,69 @@
-"""Where two matches part, and whether a sequence of moves looks like independent draws."""
+"""Where two matches differ, and whether a sequence of moves looks like independent draws."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
-from olsim.authoring.trial import Played
+from olsim.authoring.matches import PlayedMatch
+from olsim.core.checks import numbers_in
 
-# Sums in another order differ by far less, and a slip in the arithmetic by far more.
-ROUNDING = 1e-7
 _MOST_DEVIATIONS, _LAGS, FEWEST_DRAWS = 7.0, 8, 100
 
 
-def parting(one: Played, other: Played, tolerance: float = 0.0) -> str | None:
-    """The first difference between two transcripts, in words."""
-    if one.error or other.error:
+def difference(one: PlayedMatch, other: PlayedMatch, tolerance: float = 0.0) -> str | None:
+    """The first in their recorded moves, their curves or their calls, in words."""
+    found = [*_in_columns(one, other, tolerance), *_in_calls(one, other, tolerance)]
+    if not found:
         return None if one.error == other.error else other.error or one.error
+    t, what = min(found, key=lambda item: item[0])
+    return f"In round {t:,}, {what}."
+
+
+def _in_columns(one: PlayedMatch, other: PlayedMatch, tolerance: float) -> Iterator[tuple[int, str]]:
     ours, theirs = _columns(one), _columns(other)
-    firsts = {}
-    for name in ours.keys() & theirs.keys():
-        a, b = ours[name], theirs[name]
-        if a.dtype.kind == "f":
-            slack = tolerance * np.abs(a).max(initial=1.0)
-            same = np.isclose(a, b, rtol=0, atol=slack, equal_nan=True)
-        else:
-            same = a == b
-        if not same.all():
-            firsts[name] = tuple(np.argwhere(~same)[0])
-    if not firsts:
-        return None
-    name = min(firsts, key=lambda name: (firsts[name][0], list(ours).index(name)))
-    at = firsts[name]
-    what = f"entry {at[1] + 1} of '{name}'" if len(at) > 1 else f"'{name}'"
-    return f"In round {at[0] + 1:,}, {what} is {theirs[name][at]} in place of {ours[name][at]}."
+    for name in filter(theirs.__contains__, ours):
+        if at := _first_unlike(ours[name], theirs[name], tolerance):
+            what = f"entry {at[1] + 1} of '{name}'" if len(at) > 1 else f"'{name}'"
+            yield at[0] + 1, f"{what} is {theirs[name][at]} in place of {ours[name][at]}"
 
 
-def _columns(match: Played) -> dict[str, np.ndarray]:
-    curves, rounds = match.result.curves, match.result.record["rounds"]
-    columns = match.result.decisions | {n: curves[n] for n in ("loss", "updates") if n in curves}
+def _columns(match: PlayedMatch) -> dict[str, np.ndarray]:
+    """Those that the game makes, and that have a value for each round."""
+    if match.failure:
+        return {}
+    loop = match.runner.loop
+    columns = match.result.decisions | loop.curves() | loop.own_curves()["game"]
+    columns["comparator_loss"] = match.result.curves.get("comparator_loss")
     return {
         name: column
         for name, column in columns.items()
-        if isinstance(column, np.ndarray) and len(column) == rounds
+        if isinstance(column, np.ndarray) and len(column) == loop.round
     }
+
+
+def _in_calls(one: PlayedMatch, other: PlayedMatch, tolerance: float) -> Iterator[tuple[int, str]]:
+    for ours, theirs in zip(one.calls, other.calls, strict=False):
+        name = f"the {theirs.role}'s {theirs.method}()"
+        if ours[:3] != theirs[:3]:
+            yield ours.t, f"{name} is called in place of the {ours.role}'s {ours.method}()"
+            return
+        for verb, part in (("is given", "arguments"), ("returns", "answer")):
+            a, b = numbers_in(getattr(ours, part)), numbers_in(getattr(theirs, part))
+            if len(a) != len(b):
+                yield ours.t, f"{name} {verb} {len(b)} numbers in place of {len(a)}"
+                return
+            if at := _first_unlike(a, b, tolerance):
+                yield ours.t, f"{name} {verb} {b[at]} in place of {a[at]}"
+                return
+
+
+def _first_unlike(a: np.ndarray, b: np.ndarray, tolerance: float) -> tuple[int, ...]:
+    same = a == b
+    if a.dtype.kind == "f" and not same.all():
+        slack = tolerance * np.abs(a[np.isfinite(a)]).max(initial=1.0)
+        same = np.isclose(a, b, rtol=0, atol=slack, equal_nan=True)
+    return () if same.all() else tuple(np.argwhere(~same)[0].tolist())
 
 
 def dependence(moves: np.ndarray) -> str | None:

@@ -4,7 +4,7 @@ import dataclasses
 import textwrap
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal, TypedDict
 
 from olsim.errors import printable
 
@@ -12,30 +12,49 @@ Status = Literal["passed", "failed", "skipped"]
 
 
 @dataclass(frozen=True)
-class Finding:
-    """`detail` says what was tried, what went wrong, or why nothing was. `mend` is the way out."""
+class CheckResult:
+    """One check's result. `detail` says what was tried or went wrong, and `mend` the way out."""
 
     status: Status
     detail: str
     mend: str | None = None
 
 
+def passed(detail: str) -> CheckResult:
+    return CheckResult("passed", detail)
+
+
+def skipped(detail: str) -> CheckResult:
+    return CheckResult("skipped", detail)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('ch') else 's'}"
+
+
+class Speed(TypedDict):
+    rounds_per_second: float
+    mode: str
+    match: str
+
+
 @dataclass(frozen=True)
 class PluginReport:
-    """`speed` has the `rounds_per_second`, and the `mode` and the `match` that gave it."""
+    """The results of one game, or of one player in one game."""
 
     kind: str
     role: str
     game: str
-    checks: dict[str, Finding]
-    speed: dict[str, Any] | None = None
+    checks: dict[str, CheckResult]
+    speed: Speed | None = None
 
     def __str__(self) -> str:
-        lines = [f"{self.kind}: {self.role} for the {self.game} game"]
-        for name, finding in self.checks.items():
-            status = "FAILED" if finding.status == "failed" else finding.status
+        role = self.role if self.role == "game" else f"{self.role} for the {self.game} game"
+        lines = [f"{self.kind}: {role}"]
+        for name, result in self.checks.items():
+            status = "FAILED" if result.status == "failed" else result.status
             head = f"  {status:8}{name:12}"
-            text = finding.detail + (f"\nTo mend: {finding.mend}" if finding.mend else "")
+            text = result.detail + (f"\nTo mend: {result.mend}" if result.mend else "")
             for paragraph in text.split("\n"):
                 # An indented line is a place in a file, which must stay whole to be clickable.
                 whole = paragraph.startswith(" ")
@@ -51,20 +70,20 @@ class PluginReport:
 
 @dataclass(frozen=True)
 class Report:
-    """One item of `plugins` for each class that was checked."""
+    """The results of `olsim check`, with an item of `plugins` for each class."""
 
     plugins: list[PluginReport]
 
     @property
     def counts(self) -> Counter[str]:
-        return Counter(f.status for plugin in self.plugins for f in plugin.checks.values())
+        return Counter(r.status for plugin in self.plugins for r in plugin.checks.values())
 
     @property
     def passed(self) -> bool:
         """Whether no check failed."""
         return not self.counts["failed"]
 
-    def as_json(self) -> dict[str, Any]:
+    def as_json(self) -> dict[str, object]:
         return {"format": 1, "passed": self.passed, **dataclasses.asdict(self)}
 
     def __str__(self) -> str:
