@@ -95,8 +95,10 @@ def behaviour(suite: CheckSuite) -> CheckResult:
         if all(list(numbers_in(c.arguments)) in ([], [c.t]) for c in first.calls_of("adversary")):
             continue
         learners = suite.scripts("learner", first.case) or suite.registered("learner")
-        matches = (PlayedMatch(c, unchanged) for c in suite.against(first.case, "learner", learners))
-        calls = [match.calls_of("adversary") for match in matches if not match.failure]
+        matches = (
+            PlayedMatch(c, unchanged) for c in suite.against(first.case, "learner", learners)
+        )
+        calls = [match.calls_of("adversary") for match in (first, *matches) if not match.failure]
         if sign := suite.cases.reaction(first.case.spec.game, calls):
             return first.failed(
                 f"It declares itself {declared}, but {sign}.",

@@ -127,7 +127,9 @@ def _subjects(
 ) -> Iterable[Subject]:
     if not isinstance(target, str | os.PathLike):
         if not _is_checked(target):
-            raise InputError(f"Only a game, a learner or an adversary can be checked, not {target!r}.")
+            raise InputError(
+                f"Only a game, a learner or an adversary can be checked, not {target!r}."
+            )
         return [target]
     path = Path(os.path.expanduser(target))
     if isinstance(target, str) and path.name == target and path.suffix not in (".py", ".toml"):
@@ -161,18 +163,28 @@ def _suites(subjects: list[Subject], settings: Table, catalogue: Catalogue) -> l
     for key in sorted(given.keys() - anyones):
         raise InputError(f"There is no parameter '{key}'. {suggestion(key, anyones | {'game'})}")
     own = {s: {key: value for key, value in given.items() if key in keys[s]} for s in keys}
-    of_games = {kind_of(s): own[s] for s in own if s.role == "game"}
+    of_games = {kind_of(s): _changed(s) | own[s] for s in own if s.role == "game"}
     return [
         CheckSuite(subject, game, own[subject], of_games.get(game.kind, {}) | fixed, catalogue)
         for subject, game in pairs
     ]
 
 
+def _changed(subject: Subject) -> dict[str, object]:
+    """The parameters in which an instance differs from its class."""
+    parameters = parameters_of(type(subject)).values() if isinstance(subject, Plugin) else ()
+    return {p.key: v for p in parameters if (v := getattr(subject, p.name)) is not p.default}
+
+
 def _games(subject: Subject, catalogue: Catalogue) -> list[type[Rules]]:
     cls = class_of(subject)
-    games = games_of(cls, catalogue) if issubclass(cls, Player) else [cls]
+    games = [cls] if issubclass(cls, Rules) else games_of(cls, catalogue)
     for game in games:
-        check_game(game)
+        try:
+            Builder(Document({}), catalogue).build("game", game)
+        except InputError as error:
+            if error.key == ("kind",):  # The class is at fault, and not a missing parameter.
+                raise
     return games
 
 

@@ -27,7 +27,9 @@ def scripted(pattern: str, limits: MoveLimits | None = None) -> Entrant:
             moves = rules.moves(limits or MoveLimits())
             if moves and pattern == "narrower":
                 moves = moves.narrower()
-            if moves is None or (limits and all(getattr(limits, n) is None for n in moves.limited_by)):
+            if moves is None or (
+                limits and all(getattr(limits, n) is None for n in moves.limited_by)
+            ):
                 return None
             rng = np.random.default_rng(0)
             rows = moves.from_shares(shares_of(pattern, rng, rounds, len(moves.names)))
@@ -43,7 +45,9 @@ def ready_made(name: str, player: Player) -> Entrant:
     return Entrant(name, lambda rules, rounds: player)
 
 
-def built(player: Plugin | type[Plugin], catalogue: Catalogue, given: Mapping[str, object]) -> Entrant:
+def built(
+    player: Plugin | type[Plugin], catalogue: Catalogue, given: Mapping[str, object]
+) -> Entrant:
     """A plugin with these parameters. A class also has those of its `check_with`."""
     example = example_of(player) if isinstance(player, type) else {}
     table = {key: v for key, v in {**example, **given, "kind": player}.items() if key != "game"}
@@ -54,7 +58,9 @@ def built(player: Plugin | type[Plugin], catalogue: Catalogue, given: Mapping[st
     return Entrant(kind_of(player), make)
 
 
-def builder_for(plugin: Plugin | type[Plugin], catalogue: Catalogue, rules: Rules | None) -> Builder:
+def builder_for(
+    plugin: Plugin | type[Plugin], catalogue: Catalogue, rules: Rules | None
+) -> Builder:
     """Files that a class's example names lie beside the class."""
     path = None
     with contextlib.suppress(OSError, TypeError):

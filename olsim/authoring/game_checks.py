@@ -88,7 +88,9 @@ def moves(suite: CheckSuite) -> CheckResult:
     tried = 0
     for match in suite.shapes:
         for first in {(call.role, call.method): call for call in reversed(match.calls)}.values():
-            for words, move, is_invalid in _bad_moves(first.answer, match.case.spec.supply.sleeping):
+            for words, move, is_invalid in _bad_moves(
+                first.answer, match.case.spec.supply.sleeping
+            ):
                 spoilt = _with_move(match, first, move)
                 tried += 1
                 if spoilt.failure and (spoilt.declined or spoilt.failure.role in ROLES):
@@ -159,8 +161,7 @@ def comparator(suite: CheckSuite) -> CheckResult:
             continue
         found = True
         if not (np.isfinite(best.totals).all() and best.gap >= 0):
-            problem = "The comparator's totals should be finite, and its gap at least 0."
-            return match.failed(problem, mend)
+            return match.failed("Its totals should be finite, and its gap at least 0.", mend)
         for call, move in _fixed_moves(match, best):
             fixed = _with_move(match, call, move)
             if not fixed.failure:  # or else the comparator's points are not the learner's moves
@@ -181,7 +182,9 @@ def _comparator_of(match: PlayedMatch) -> Comparator | None:
 
 def _fixed_moves(match: PlayedMatch, best: Comparator) -> Iterator[tuple[Call, int | np.ndarray]]:
     """Decisions that the comparator is chosen from, if the learner makes such a one each round."""
-    calls = [c for c in match.calls_of("learner") if not isinstance(c.answer, bool | np.bool_ | None)]
+    calls = [
+        c for c in match.calls_of("learner") if not isinstance(c.answer, bool | np.bool_ | None)
+    ]
     if best.point is None or len({call.method for call in calls}) != 1:
         return
     first, width, place = calls[0], len(best.point), int(best.point.argmax())
@@ -191,7 +194,9 @@ def _fixed_moves(match: PlayedMatch, best: Comparator) -> Iterator[tuple[Call, i
         yield from ((first, i) for i in places)
     elif isinstance(first.answer, np.ndarray) and first.answer.shape == (width,):
         # A mixture may beat the best corner.
-        others = [corner(i, width) for i in places] if is_corner else [first.answer, calls[-1].answer]
+        others = (
+            [corner(i, width) for i in places] if is_corner else [first.answer, calls[-1].answer]
+        )
         yield from ((first, np.asarray(move)) for move in (best.point, *others))
 
 
@@ -233,7 +238,9 @@ def recording(suite: CheckSuite) -> CheckResult:
 
 def _totals(match: PlayedMatch) -> dict[str, float]:
     loop, best = match.runner.loop, match.result.record["comparator_loss"]
-    totals = {name: curve[-1] for name, curve in (loop.curves() | loop.own_curves()["game"]).items()}
+    totals = {
+        name: curve[-1] for name, curve in (loop.curves() | loop.own_curves()["game"]).items()
+    }
     return totals | ({} if best is None else {"comparator_loss": best})
 
 

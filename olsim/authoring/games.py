@@ -13,8 +13,9 @@ from olsim.registry.catalogue import Catalogue, place_of
 T = TypeVar("T")
 
 
-def games_of(player: type[Player], catalogue: Catalogue) -> list[type[Rules]]:
+def games_of(player: type[Plugin], catalogue: Catalogue) -> list[type[Rules]]:
     """The games that it plays. One that is only imported, as by the player's file, counts."""
+    assert issubclass(player, Player)
     if player.plays == ANY_GAME:
         return [game for game in catalogue.offered("game") if issubclass(game, Rules)]
     if installed := catalogue.game(player.plays):
@@ -52,10 +53,12 @@ def _descendants(base: type[T]) -> Iterator[type[T]]:
 def ask(game: type[Rules], hook: str, wanted: type[T]) -> T | None:
     """What one of the game's class methods returns, or None if it has no such hook."""
     method, owner = getattr(game, hook), f"{hook}() of {place_of(game)}"
-    if not isinstance(inspect.getattr_static(game, hook), classmethod | staticmethod):
+    if inspect.isfunction(inspect.getattr_static(game, hook)):
         raise InputError(f"{owner} should be a @classmethod.")
     try:
         answer = method()
+    except InputError as error:
+        raise InputError(f"{owner} fails. {error}") from None
     except Exception as error:
         raise InputError(f"{owner} fails. {type(error).__name__}: {error}") from None
     if answer is not None and not isinstance(answer, wanted):

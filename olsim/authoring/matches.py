@@ -102,7 +102,9 @@ class PlayedMatch(Match):
         finally:
             vars(loop).update(players)
 
-    def _call(self, role: str, name: str, method: Method, /, *given: object, **named: object) -> object:
+    def _call(
+        self, role: str, name: str, method: Method, /, *given: object, **named: object
+    ) -> object:
         arguments = inspect.signature(method).bind(*given, **named).args if named else given
         call = Call(self.runner.read("round"), role, name, arguments, None)
         before = tuple(map(snapshot, arguments))

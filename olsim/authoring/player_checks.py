@@ -65,7 +65,11 @@ def predict(suite: CheckSuite) -> CheckResult:
     if not any(call.method == "predict" for call in suite.ordinary[0].calls_of("learner")):
         return skipped("This game calls no predict().")
     may_draw = suite.cases.predict_may_draw
-    what = "counters and running statistics" if may_draw else "counters, running statistics and random draws"
+    what = (
+        "counters and running statistics"
+        if may_draw
+        else "counters, running statistics and random draws"
+    )
     return same_again(
         suite.ordinary,
         lambda match: perturbations.questioned(match, may_draw=may_draw),

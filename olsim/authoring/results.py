@@ -62,7 +62,9 @@ class PluginReport:
                     lines.append(head + line)
                     head = " " * len(head)
         if self.speed:
-            mode = "compiled" if self.speed["mode"] == "compiled" else "uncompiled"
+            mode = {"python": "uncompiled", "mixed": "partly compiled"}.get(
+                self.speed["mode"], "compiled"
+            )
             rate = float(f"{self.speed['rounds_per_second']:.2g}")
             lines.append(f"  {rate:,.0f} rounds per second, {mode}, {self.speed['match']}")
         return printable("\n".join(lines))

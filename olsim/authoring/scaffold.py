@@ -1,32 +1,21 @@
-"""`olsim new`: writes a working plugin, with its scenario and its test."""
+"""`olsim new`: writes a working game or player, with its scenario and its test."""
 
 import importlib.metadata
+import json
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from string import Template
 
-from olsim.authoring import names
+from olsim.authoring import games, names
+from olsim.core.checks import Templates
+from olsim.core.parameters import REQUIRED, parameters_of
+from olsim.core.rules import Rules
 from olsim.errors import InputError
 from olsim.registry.catalogue import Catalogue
 
 _TEMPLATES = Path(__file__).parent / "templates"
-# For each game: the rest of its [game] table, and a built-in player of each role.
-_SCENARIOS = {
-    "experts": ("experts = 10", {"learner": "weighted-majority", "adversary": "greedy"}),
-    "classification": (
-        'class = { kind = "thresholds", points = 63 }',
-        {"learner": "weighted-majority", "adversary": "tree"},
-    ),
-    "convex": (
-        'loss = "hinge"\ndomain = { kind = "ball", radius = 1.0 }\ndimension = 5',
-        {"learner": "ogd", "adversary": "label-noise"},
-    ),
-    "guessing": (
-        '# words = "words.txt"  # one on each line; by default, a short English list',
-        {"learner": "halving", "adversary": "absurdle"},
-    ),
-}
 
 
 @dataclass(frozen=True)
@@ -34,47 +23,128 @@ class Scaffold:
     """The `files` written, the `commands` to run next, and `notes` on names that had to change."""
 
     kind: str
+    game: str
     files: list[str]
     commands: list[str]
     notes: list[str]
 
 
-def scaffold(role: str, name: str, game: str, folder: Path, *, package: bool) -> Scaffold:
-    installed = {n for cls in Catalogue().classes for n in (cls.kind, *cls.aliases)}
+def scaffold(
+    role: str, name: str, game: str, folder: Path, *, package: bool, files: Sequence[Path] = ()
+) -> Scaffold:
+    """A new game, or a new player of `game`, which one of the plugin `files` may hold."""
+    catalogue = Catalogue()
+    origins = {cls: file for file in files for cls in catalogue.add_file(file)}
+    installed = {n for cls in catalogue.classes for n in (cls.kind, *cls.aliases)}
     wanted, kind = names.kind_from(name, ()), names.kind_from(name, installed)
     notes = [f"'{wanted}' is taken, so the new kind is '{kind}'."] * (kind != wanted)
     module = names.module_from(f"olsim-{kind}" if package else kind, role, folder)
     plugin = f"src/{module}/__init__.py" if package else f"{module}.py"
     scenario = "scenario.toml" if package else f"{module}.toml"
-    table, built_in = _SCENARIOS[game]
-    opponent = "adversary" if role == "learner" else "learner"
     fields = {
         "kind": kind,
         "Class": names.class_from(kind, role),
         "module": module,
         "role": role,
-        "game": game,
-        "table": table,
-        "rounds": "20" if game == "guessing" else "1000",
-        "peer": built_in[role],
-        "opponent_role": opponent,
-        "opponent": built_in[opponent],
         "plugin": plugin,
         "scenario": scenario,
         "version": importlib.metadata.version("olsim"),
     }
-    templates = {plugin: f"{game}_{role}", scenario: "scenario", f"test_{module}.py": "test"}
+    if role == "game":
+        game, sources = (
+            kind,
+            {plugin: _TEMPLATES / "game.txt", scenario: _TEMPLATES / "game_scenario.txt"},
+        )
+        fields |= {"purpose": "olsim", "table": "[game]", "requires": ""}
+    else:
+        rules = catalogue.named(game, "game")[0]
+        assert issubclass(rules, Rules)
+        templates, game = _templates_of(rules), rules.kind
+        sources = {plugin: getattr(templates, role), scenario: _TEMPLATES / "scenario.txt"}
+        fields |= _scenario_fields(rules, templates, role, catalogue)
+        fields |= _import_fields(rules, origins.get(rules), folder, package)
+        base = folder / f"olsim-{kind}" if package else folder
+        paths = [Path(os.path.relpath(file, base)).as_posix() for file in files]
+        fields["plugins"] = json.dumps([*paths, plugin], ensure_ascii=False)
+    sources[f"test_{module}.py"] = _TEMPLATES / "test.txt"
     commands = [f"olsim check {plugin}", f"olsim play {scenario}", f"pytest test_{module}.py"]
     if package:
-        templates |= {"pyproject.toml": "pyproject", "README.md": "readme"}
-        templates = {f"olsim-{kind}/{file}": template for file, template in templates.items()}
+        sources |= {
+            "pyproject.toml": _TEMPLATES / "pyproject.txt",
+            "README.md": _TEMPLATES / "readme.txt",
+        }
+        sources = {f"olsim-{kind}/{file}": source for file, source in sources.items()}
         commands = [f"cd olsim-{kind}", *commands, "pip install -e .", f"olsim list {kind}"]
     texts = {
-        file: Template((_TEMPLATES / f"{template}.txt").read_text("utf-8")).substitute(fields)
-        for file, template in templates.items()
+        file: Template(_text(source)).safe_substitute(fields) for file, source in sources.items()
     }
     _write_new(folder, texts)
-    return Scaffold(kind, list(texts), commands, notes)
+    return Scaffold(kind, game, list(texts), commands, notes)
+
+
+def _templates_of(game: type[Rules]) -> Templates:
+    if templates := games.ask(game, "templates", Templates):
+        return templates
+    raise InputError(
+        f"The {game.kind} game has no players to start from. Give it the hook templates(), a "
+        "class method that returns an olsim.Templates."
+    )
+
+
+def _scenario_fields(
+    game: type[Rules], templates: Templates, role: str, catalogue: Catalogue
+) -> dict[str, str]:
+    """The new player meets an opponent, beside another of its role if the game has one."""
+    kinds = dict(templates.players)
+    for one in game.roles:
+        for cls in games.players_of(game, one, catalogue):
+            needs = [
+                p for p in parameters_of(cls).values() if p.default is REQUIRED or p.key == "file"
+            ]
+            if not needs and getattr(cls, "plays", None) == game.kind:
+                kinds.setdefault(one, cls.kind)
+    other = "adversary" if role == "learner" else "learner"
+    if other not in kinds:
+        raise InputError(
+            f"The {game.kind} game has no {other} for a new {role} to meet. Write one."
+        )
+    peer = f'\n# Another, to compare with.\n[[{role}]]\nkind = "{kinds.get(role)}"\n'
+    return {
+        "game": game.kind,
+        "purpose": f"olsim's {game.kind} game",
+        "table": f"[[{role}]]",
+        "settings": templates.settings.strip(),
+        "rounds": str(templates.rounds),
+        "peer": peer if role in kinds else "",
+        "opponent_role": other,
+        "opponent": kinds[other],
+    }
+
+
+def _import_fields(
+    game: type[Rules], file: Path | None, folder: Path, package: bool
+) -> dict[str, str]:
+    """How the new plugin reaches its game, which is installed unless it comes from a `file`."""
+    if file is None:
+        top = game.__module__.partition(".")[0]
+        sought = package and top != "olsim"
+        owners = importlib.metadata.packages_distributions().get(top, [])[:1] if sought else []
+        return {"game_module": game.__module__, "requires": "".join(f', "{o}"' for o in owners)}
+    if package:
+        raise InputError(f"A package cannot import {file}. Install the {game.kind} game first.")
+    if file.resolve().parent != folder.resolve() or not file.stem.isidentifier():
+        raise InputError(
+            f"The new plugin has to import {file}, so that file must lie in this folder, with a "
+            "name that Python can import."
+        )
+    return {"game_module": file.stem}
+
+
+def _text(source: str | Path) -> str:
+    try:
+        return source if isinstance(source, str) else source.read_text("utf-8")
+    except OSError as error:
+        raise InputError(f"The template {source} cannot be read: {error.strerror}.") from None
 
 
 def _write_new(folder: Path, texts: dict[str, str]) -> None:

@@ -6,7 +6,7 @@ from olsim.authoring.matches import PlayedMatch
 from olsim.authoring.results import CheckResult, counted, passed, skipped
 from olsim.authoring.suite import CheckSuite
 from olsim.authoring.transcripts import difference
-from olsim.compiler.refusals import Disagreement
+from olsim.compiler.refusals import CannotCompile, Disagreement
 from olsim.engine import diagnostics
 from olsim.engine.runner import disagreement
 
@@ -53,8 +53,10 @@ def extremes(suite: CheckSuite) -> CheckResult:
 def compiles(suite: CheckSuite) -> CheckResult:
     for match in suite.compiled:
         refusal = match.runner.fallback_reason
-        if isinstance(refusal, Disagreement):
-            continue
+        if isinstance(refusal, Disagreement):  # Its last blocker is the concern of `agrees`.
+            if len(refusal.blockers) == 1:
+                continue
+            refusal = CannotCompile(*refusal.blockers[:-1])
         if refusal:
             notice = diagnostics.fallback(refusal, match.factory)
             if not diagnostics.blocking_roles(refusal, match.factory) & {suite.role, None}:

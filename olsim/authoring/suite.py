@@ -61,8 +61,7 @@ class CheckSuite:
     def scripts(self, role: str, case: CheckCase | None = None) -> list[Entrant]:
         """Those that the game's hooks give: the usual ones, or all that suit an ordinary case."""
         if role == "learner":
-            learners = itertools.starmap(entrants.ready_made, self.cases.learners.items())
-            return list(learners)[: None if case else 1]
+            return list(itertools.starmap(entrants.ready_made, self.cases.learners.items()))
         if self.game.moves is Rules.moves:
             return []
         if case is None:
@@ -80,6 +79,7 @@ class CheckSuite:
         return [entrants.built(cls, self.catalogue, {}) for cls in classes]
 
     def _usual(self, role: str) -> list[Entrant]:
+        """The candidates for a role in an ordinary match, of which the first that can plays."""
         if role == self.role:
             return [entrants.built(self.subject, self.catalogue, self.parameters)]
         if scripts := self.scripts(role):
@@ -101,8 +101,7 @@ class CheckSuite:
     ) -> CheckCase | None:
         """None if the game or either player refuses."""
         example = entrants.example_of(self.game)
-        kind = self.subject if self.role == "game" else self.game
-        whole = {"kind": kind, **example, **table, **self.fixed} | {"kind": kind}
+        whole = {"kind": None, **example, **table, **self.fixed} | {"kind": self.game}
         for length in (rounds,) if rounds else SHORT:
             try:
                 return self._case(whole, players, length)
@@ -141,8 +140,9 @@ class CheckSuite:
         return CheckCase(spec, table, players, words)
 
     def against(self, case: CheckCase, role: str, opponents: Iterable[Entrant]) -> list[CheckCase]:
-        """The case with each of these in a role."""
-        cases = (self.case(case.table, {**case.entrants, role: other}) for other in opponents)
+        """The case with each of these in a role, but for the one that it has."""
+        new = (other for other in opponents if other.name != case.entrants[role].name)
+        cases = (self.case(case.table, {**case.entrants, role: other}) for other in new)
         return list(filter(None, cases))
 
     @functools.cached_property
@@ -211,7 +211,7 @@ class CheckSuite:
             changed = [self.case({**case.table, **c}, case.entrants) for c in self.cases.extremes]
             yield from changed
             for role in self.others:
-                scripts = [s for s in self.scripts(role, case) if s.name != case.entrants[role].name]
+                scripts = self.scripts(role, case)
                 yield from self.against(case, role, scripts)
                 one_sided = [script for script in scripts if script.name == "one-sided script"]
                 for extreme in filter(None, changed):

@@ -20,7 +20,9 @@ def difference(one: PlayedMatch, other: PlayedMatch, tolerance: float = 0.0) -> 
     return f"In round {t:,}, {what}."
 
 
-def _in_columns(one: PlayedMatch, other: PlayedMatch, tolerance: float) -> Iterator[tuple[int, str]]:
+def _in_columns(
+    one: PlayedMatch, other: PlayedMatch, tolerance: float
+) -> Iterator[tuple[int, str]]:
     ours, theirs = _columns(one), _columns(other)
     for name in filter(theirs.__contains__, ours):
         if at := _first_unlike(ours[name], theirs[name], tolerance):

@@ -11,6 +11,7 @@ from olsim.core.game import Match
 from olsim.core.moves import MoveLimits
 from olsim.core.players import GameT, Learner
 from olsim.core.sparse import SparseRow
+from olsim.errors import InputError
 
 Table = Mapping[str, object]
 PATTERNS = ("random", "bits", "ties", "zeros", "one-sided", "alternating")
@@ -63,6 +64,18 @@ class CheckCases(Generic[GameT]):
     learners: Mapping[str, Learner] = field(default_factory=dict)
     predict_may_draw: bool = True
 
+    def __post_init__(self) -> None:
+        for name, kind in (("settings", Mapping), ("extremes", Mapping), ("sizes", str)):
+            given = getattr(self, name)
+            if not (isinstance(given, list | tuple) and all(isinstance(v, kind) for v in given)):
+                items = "names" if kind is str else "dicts"
+                raise InputError(f"'{name}' should be a list of {items}, not {given!r:.60}.")
+        learners = self.learners.values() if isinstance(self.learners, Mapping) else [None]
+        if not all(isinstance(learner, Learner) for learner in learners):
+            raise InputError("'learners' should be a dict of names and instances of learners.")
+        if not self.settings:
+            raise InputError("'settings' needs a table, which may be empty.")
+
     def huge_moves(self, game: GameT) -> MoveLimits:
         """Return the limits of the largest moves that a sound learner should survive."""
         return MoveLimits(norm=HUGE, target_bound=HUGE)
@@ -113,6 +126,10 @@ class Templates:
     settings: str = ""
     rounds: int = 1000
     players: Mapping[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not all(isinstance(source, str | Path) for source in (self.learner, self.adversary)):
+            raise InputError("'learner' and 'adversary' should be source code, or its Path.")
 
 
 class ScriptedLearner(Learner[GameT, Match]):

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import olsim
-from olsim.authoring.conformance import CHECKS, examine
+from olsim.authoring.conformance import PLAYER_CHECKS, examine
 from olsim.authoring.transcripts import dependence
 
 UNCOMPILED = {"compiles": "this test is of another check"}
@@ -242,13 +242,13 @@ def test_a_broken_plugin_fails_just_its_check(cls, name, words):
 
 
 def test_every_check_has_a_plugin_that_fails_it():
-    assert {name for _, name, _ in BROKEN} == set(CHECKS)
+    assert {name for _, name, _ in BROKEN} == set(PLAYER_CHECKS)
 
 
 @pytest.mark.parametrize("cls", [Sound, Sound(eta=2.0), Descends, Coins])
 def test_the_sound_plugins_that_they_spoil_pass(cls):
     (report,) = olsim.check(cls).plugins
-    skipped = {name for name, finding in report.checks.items() if finding.status == "skipped"}
+    skipped = {name for name, result in report.checks.items() if result.status == "skipped"}
     assert skipped - {"sparse"} == {"compiles", "agrees", "guarantees"}
     assert "this test is of another check" in report.checks["compiles"].detail
     assert report.speed["mode"] == "python"

@@ -75,7 +75,7 @@ def test_a_plugin_that_cannot_play_is_skipped_beside_one_that_can():
     extend("\nclass Given(Fixed):\n    kind = 'given'\n    check_with = {'file': [[0.5, 0.5]]}\n")
     with pytest.warns(UserWarning, match="'fixed' needs the parameter 'file'"):
         fixed, given = olsim.check("own/fixed.py").plugins
-    assert {finding.status for finding in fixed.checks.values()} == {"skipped"}
+    assert {result.status for result in fixed.checks.values()} == {"skipped"}
     assert given.checks["plays"].status == "passed"
 
 
@@ -91,7 +91,7 @@ def test_a_plugin_that_cannot_play_is_skipped_beside_one_that_can():
         (["hedge", "--set", "game.expert=2"], "Did you mean 'experts'?"),
         (["doubling", "--set", "learner=hedgee"], "There is no learner 'hedgee'"),
         (["hedeg"], "Did you mean 'hedge'?"),
-        (["hinge"], "gives no learner or adversary"),
+        (["hinge"], "gives no game, learner or adversary"),
         (["missing.py"], "missing.py does not exist"),
         (["own/three.csv"], "is not a Python file"),
     ],
@@ -123,6 +123,6 @@ def test_a_kind_that_is_not_installed_leads_to_its_file(monkeypatch):
     assert "name it: fixed.py" in check("fixed").stderr
 
 
-def test_only_players_can_be_checked():
-    with pytest.raises(olsim.InputError, match="Only a learner or an adversary"):
+def test_only_games_and_players_can_be_checked():
+    with pytest.raises(olsim.InputError, match="Only a game, a learner or an adversary"):
         olsim.check(olsim.Loss)

@@ -50,7 +50,7 @@ def test_a_new_plugin_passes_its_checks_and_plays(game, role):
     assert made["files"] == ["mine.py", "mine.toml", "test_mine.py"]
     checking, playing, _ = (shlex.split(command)[1:] for command in made["next"])
     (plugin,) = json.loads(run(*checking, "--json").stdout)["plugins"]
-    skipped = {name for name, found in plugin["checks"].items() if found["status"] != "passed"}
+    skipped = {name for name, result in plugin["checks"].items() if result["status"] != "passed"}
     assert skipped <= {"sparse", "behaviour"}
     mine, _ = json.loads(run(*playing, "--no-compile", "--json").stdout)["matches"]
     assert mine[role] == "mine"
