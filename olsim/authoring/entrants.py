@@ -34,7 +34,8 @@ def scripted(pattern: str, limits: MoveLimits | None = None) -> Entrant:
             rng = np.random.default_rng(0)
             rows = moves.from_shares(shares_of(pattern, rng, rounds, len(moves.names)))
             # Random vectors get some exact zeros too, as sparse data has.
-            share = {"zeros": 1.0, "random": 0.2 * (moves.span > 0)}.get(pattern, 0.0)
+            signed = (moves.span > 0) & (moves.low < moves.neutral) & (moves.neutral == 0)
+            share = {"zeros": 1.0, "random": 0.2 * signed}.get(pattern, 0.0)
             neutral = rng.random(rows.shape) < share
             return moves.scripted(moves.legal(np.where(neutral, moves.neutral, rows)))
 

@@ -16,10 +16,9 @@ T = TypeVar("T")
 def games_of(player: type[Plugin], catalogue: Catalogue) -> list[type[Rules]]:
     """The games that it plays. One that is only imported, as by the player's file, counts."""
     assert issubclass(player, Player)
-    if player.plays == ANY_GAME:
-        return [game for game in catalogue.offered("game") if issubclass(game, Rules)]
-    if installed := catalogue.game(player.plays):
-        return [installed]
+    installed = list(filter(None, map(catalogue.game, catalogue.games_of(player))))
+    if installed or player.plays == ANY_GAME:
+        return installed
     for game in _descendants(Rules):
         roles = getattr(game, "roles", None)
         if isinstance(roles, dict) and roles.get(player.role) in player.__mro__:
@@ -38,7 +37,7 @@ def players_of(game: type[Rules], role: str, catalogue: Catalogue) -> list[type[
     for cls in (
         *(cls for cls in offered if getattr(cls, "plays", None) == game.kind),
         *(cls for cls in _descendants(base) if "kind" in vars(cls) and cls.__module__ in modules),
-        *(cls for cls in offered if getattr(cls, "plays", None) == ANY_GAME),
+        *(cls for cls in offered if game.kind in catalogue.games_of(cls)),
     ):
         found.setdefault(cls.kind, cls)
     return list(found.values())

@@ -81,7 +81,7 @@ def predict(suite: CheckSuite) -> CheckResult:
 
 
 def sparse(suite: CheckSuite) -> CheckResult:
-    if not suite.ordinary[0].factory.players["learner"].sparse:
+    if not getattr(suite.ordinary[0].factory.players["learner"], "sparse", False):
         return skipped("It does not declare sparse = True, so it is given arrays.")
     return same_again(
         suite.ordinary,

@@ -29,7 +29,14 @@ CASES = [
 @pytest.mark.parametrize(("cls", "game"), CASES)
 def test_a_built_in_passes_the_checks(cls, game):
     (report,) = olsim.check(cls, game=game).plugins
-    skipped = {name for name, finding in report.checks.items() if finding.status == "skipped"}
+    skipped = {name for name, result in report.checks.items() if result.status == "skipped"}
     # These three have nothing to test in a plugin that declares nothing.
     assert skipped <= {"sparse", "behaviour", "guarantees"}, str(report)
     assert report.speed["mode"] == "compiled"
+
+
+@pytest.mark.parametrize("game", [cls.kind for cls in Catalogue().offered("game")])
+def test_a_built_in_game_passes_every_check(game):
+    (report,) = olsim.check(game).plugins
+    assert {result.status for result in report.checks.values()} == {"passed"}, str(report)
+    assert (report.role, report.speed["mode"]) == ("game", "compiled")

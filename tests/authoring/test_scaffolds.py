@@ -1,19 +1,23 @@
 import json
 import keyword
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 from hypothesis import given
 from hypothesis import strategies as st
 
+import olsim
 from olsim.authoring import names
 from olsim.cli import main
 
 GAMES = ("classification", "experts", "convex", "guessing")
+ROADS = Path(__file__).with_name("roads.py")
 
 
 @pytest.fixture(autouse=True)
@@ -119,3 +123,106 @@ def test_a_package_plays_before_it_is_installed(monkeypatch):
     monkeypatch.chdir("olsim-my-foe")
     run("play", "scenario.toml", "--no-compile")
     lint()
+
+
+def not_passed(*words):
+    """The checks that did not pass, by plugin."""
+    plugins = json.loads(run("check", *words, "--json").stdout)["plugins"]
+    return {
+        plugin["kind"]: {name for name, c in plugin["checks"].items() if c["status"] != "passed"}
+        for plugin in plugins
+    }
+
+
+def test_a_new_game_passes_its_checks_and_plays_compiled():
+    made = new("game", "shop")
+    assert made["files"] == ["shop.py", "shop.toml", "test_shop.py"]
+    assert not_passed("shop.py") == {
+        "shop": set(),
+        "shop-fixed": {"guarantees"},
+        "shop-leader": set(),
+        "shop-coins": {"guarantees"},
+    }
+    played = json.loads(
+        run("play", "shop.toml", "--set", "record=all", "--out=run", "--json").stdout
+    )
+    leader, fixed = played["matches"]
+    assert (leader["mode"], leader["guarantees"][0]["verdict"]) == ("compiled", "held")
+    # The fixed seller stocks 5 of 10. A spare item costs half of what a missing one does.
+    demand = olsim.load("run").decisions.query("match == 2").demand.to_numpy()
+    losses = [np.where(demand > s, demand - s, (s - demand) / 2).sum() / 10 for s in range(11)]
+    assert (fixed["loss"], fixed["comparator_loss"]) == pytest.approx((losses[5], min(losses)))
+    lint()
+
+
+@pytest.mark.parametrize("name", ["seller", "experts", "2 shops", "x" * names.LONGEST])
+def test_a_new_game_plays_under_an_awkward_name(name):
+    run(*shlex.split(new("game", name)["next"][1])[1:], "--no-compile")
+    lint()
+
+
+def test_a_new_game_as_a_package(monkeypatch):
+    new("game", "shop", "--package")
+    monkeypatch.chdir("olsim-shop")
+    run("play", "scenario.toml", "--no-compile")
+    assert "$" not in "".join(path.read_text() for path in Path().glob("*.*"))
+
+
+@pytest.mark.parametrize("role", ["learner", "adversary"])
+def test_a_new_player_for_a_game_in_a_file(role):
+    shutil.copy(ROADS, "roads.py")
+    made = new(role, "mine", "--game", "roads", "--plugin", "roads.py")
+    checking, playing, _ = (shlex.split(command)[1:] for command in made["next"])
+    assert not_passed(checking[1])["mine"] <= {"guarantees", "behaviour"}
+    matches = json.loads(run(*playing, "--no-compile", "--json").stdout)["matches"]
+    peer = {"learner": "explorer", "adversary": "rush-hour"}[role]
+    assert [match[role] for match in matches] == ["mine", peer]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("learner mine --game shop --plugin shop.py", "Give it the hook templates()"),
+        ("learner mine --game expert", "There is no game 'expert'. Did you mean 'experts'?"),
+        ("learner mine --game hedge", "There is no game 'hedge'"),
+        ("learner mine --game roads --plugin far/roads.py", "must lie in this folder"),
+        ("learner mine --game roads --plugin far/roads.py --package", "Install the roads game"),
+        ("game mine --game experts", "not a new game"),
+    ],
+)
+def test_a_game_that_cannot_be_used_is_refused(words, message):
+    new("game", "shop")
+    Path("far").mkdir()
+    shutil.copy(ROADS, "far/roads.py")
+    assert message in run("new", *words.split(), status=2).stderr
+    assert not list(Path().glob("*mine*"))
+
+
+SELLER = """
+import numpy as np
+import olsim
+
+class Erratic(olsim.Learner):
+    kind, plays = "erratic", "shop"
+    check_skips = {"compiles": "it is quicker"}
+    def predict(self):
+        return np.random.default_rng().integers(0, 2)
+    def update(self, losses):
+        pass
+"""
+
+
+def test_a_player_is_checked_in_a_game_from_another_file():
+    new("game", "shop")
+    Path("erratic.py").write_text(SELLER)
+    assert "--plugin FILE" in run("check", "erratic.py", status=2).stderr
+    done = run("check", "erratic.py", "--plugin", "shop.py", status=1)
+    assert "FAILED  seed" in done.stdout
+    assert "against 'shop-coins'" in " ".join(done.stdout.split())
+
+
+def test_a_game_with_no_adversary_names_the_hook_that_would_give_one():
+    new("game", "shop")
+    Path("shop.py").write_text(Path("shop.py").read_text().partition("class Coins")[0])
+    assert "has no adversary to play with" in (said := run("check", "shop.py", status=2).stderr)
+    assert "moves()" in said
