@@ -70,7 +70,10 @@ def descent_by_hand(learner, rows):
 
 def race(name, game, learner, by_hand, data):
     ratios = []
-    for cls, compiled, mode in ((in_python(learner), "always", "mixed"), (learner, False, "python")):
+    for cls, compiled, mode in (
+        (in_python(learner), "always", "mixed"),
+        (learner, False, "python"),
+    ):
         ours, theirs = [], []
         for _ in range(TURNS):
             players = {"learners": [cls], "adversaries": [{"kind": "replay", "file": data}]}

@@ -4,7 +4,7 @@ import contextlib
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from olsim.engine.compiling import is_worth_compiling
 from olsim.engine.resuming import check_unchanged

@@ -18,7 +18,7 @@ from olsim.core.checks import Call
 from olsim.core.comparator import Comparator, corner
 from olsim.core.signatures import missing_methods
 from olsim.engine.agreement import ROUNDING
-from olsim.engine.state import Capture, Unsavable
+from olsim.engine.state import Unsavable, save_state
 
 _FAR, _MOST_FIXED_MOVES = 10**9, 16
 
@@ -250,7 +250,7 @@ def resumes(suite: CheckSuite) -> CheckResult:
         resumed = ResumedMatch(match.case, replaying(match))
         if resumed.failure and isinstance(error := resumed.failure.error, Unsavable):
             try:
-                Capture(list(match.factory.players.values()), [])
+                save_state(list(match.factory.players.values()), [])
             except Unsavable:
                 return skipped(f"A player's state cannot be saved, as it holds {error}.")
             return match.failed(f"Its state cannot be saved, as it holds {error}.", mend)
