@@ -15,6 +15,7 @@ import numpy as np
 
 import olsim
 from olsim.dimensions.sets import SetSearch
+from olsim.littlestone import jit
 from olsim.littlestone.tables import WORK_LIMIT, packed
 from olsim_plugins.classification.classes.intervals import Intervals
 from olsim_plugins.classification.classes.thresholds import Thresholds
@@ -87,6 +88,7 @@ def soa_against_tree(table: np.ndarray) -> tuple[int, float]:
 
 def main() -> None:
     sys.setrecursionlimit(5000)  # The baseline can go a level deeper for each point.
+    jit.PYTHON_SECONDS = 0.0
     olsim.dimension(Intervals(points=8))  # Compiles every kernel.
     soa_against_tree(Intervals(points=8).table())
     heads = ("class", "rows", "points", "Ldim", "Ldim s", "baseline s", "ratio", "VC", "VC s")

@@ -35,7 +35,7 @@ def vector(value: object, method: str) -> np.ndarray:
     """A float vector that the other player can neither change nor see change."""
     if type(value) is np.ndarray and value.dtype is _FLOAT and value.ndim == 1:
         array = value.copy()
-        array.setflags(False)
+        array.setflags(write=False)
         return array
     try:
         array = np.asarray(value)
@@ -44,7 +44,7 @@ def vector(value: object, method: str) -> np.ndarray:
     if array.ndim != 1 or array.dtype.kind not in "fiub":
         raise WrongType(method, "a 1-D array of numbers", value)
     array = array.astype(np.float64)
-    array.setflags(False)
+    array.setflags(write=False)
     return array
 
 

@@ -7,7 +7,8 @@ means nothing. No kernel checks an index.
 
 import numpy as np
 
-from olsim.littlestone.kernels import LEVEL, NO, OPEN, WORK, YES, kernel, popcount
+from olsim.littlestone.jit import Kernel
+from olsim.littlestone.kernels import LEVEL, NO, OPEN, WORK, YES, popcount
 
 # A cell: where its words begin and end.
 BEGIN, END = range(2)
@@ -17,7 +18,7 @@ CANDIDATES, TRIED = range(2)
 _ZERO = np.uint64(0)
 
 
-@kernel
+@Kernel
 def sift(
     columns: np.ndarray,
     words: np.ndarray,
@@ -58,7 +59,7 @@ def sift(
     return found, work
 
 
-@kernel
+@Kernel
 def cut(
     column: np.ndarray,
     words: np.ndarray,
@@ -88,7 +89,7 @@ def cut(
     return work
 
 
-@kernel
+@Kernel
 def search_sets(
     columns: np.ndarray,
     words: np.ndarray,

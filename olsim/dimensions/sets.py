@@ -4,7 +4,7 @@ import numpy as np
 
 from olsim.dimensions.set_kernels import CANDIDATES, END, TRIED, cut, search_sets, sift
 from olsim.littlestone.kernels import LEVEL, NO, OPEN, STATE_FIELDS, WORK, YES
-from olsim.littlestone.search import SLICE
+from olsim.littlestone.search import FIRST_SLICE, SLICE
 from olsim.littlestone.tables import first_packed_occurrences, packed
 
 
@@ -85,7 +85,7 @@ class SetSearch:
         state[LEVEL] = 0
         verdict = OPEN
         while verdict == OPEN and state[WORK] < work_limit:
-            pause_at = min(work_limit, state[WORK] + SLICE)
+            pause_at = min(work_limit, state[WORK] + min(SLICE, state[WORK] + FIRST_SLICE))
             verdict = search_sets(
                 self._columns, words, bits, cells, candidates, frames, state, pause_at
             )

@@ -8,10 +8,9 @@ These kernels share a file, and none is recursive, because numba's cache needs b
 index: their callers do.
 """
 
-from typing import Any
-
-import numba
 import numpy as np
+
+from olsim.littlestone.jit import Kernel
 
 NO, YES, OPEN, _OTHER_SIDE = range(4)
 
@@ -41,30 +40,22 @@ _SUM = np.uint64(0x0101010101010101)
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
-def kernel(function: Any) -> Any:
-    """Compiled by numba, and cached if there is a folder that can be written."""
-    try:
-        return numba.njit(function, cache=True, nogil=True)
-    except RuntimeError:
-        return numba.njit(function, nogil=True)
-
-
-@kernel
-def popcount(word: np.uint64) -> np.int64:
+@Kernel
+def popcount(word: np.uint64) -> int:
     # LLVM knows this idiom, and emits one instruction for it.
     word -= (word >> _ONE) & _PAIRS
     word = (word & _NIBBLES) + ((word >> np.uint64(2)) & _NIBBLES)
     word = (word + (word >> np.uint64(4))) & _OCTETS
-    return np.int64((word * _SUM) >> np.uint64(56))
+    return np.int64((word * _SUM) >> np.uint64(56))  # type: ignore[return-value]
 
 
-@kernel
+@Kernel
 def first_row(words: np.ndarray, bits: np.ndarray) -> int:
     """The lowest row of a set that is not empty."""
     return 64 * words[0] + popcount(~bits[0] & (bits[0] - _ONE))
 
 
-@kernel
+@Kernel
 def count_ones(columns: np.ndarray, x: int, words: np.ndarray, bits: np.ndarray, used: int) -> int:
     """How many rows of a set give point x the label 1."""
     total = 0
@@ -73,7 +64,7 @@ def count_ones(columns: np.ndarray, x: int, words: np.ndarray, bits: np.ndarray,
     return total
 
 
-@kernel
+@Kernel
 def narrow(
     columns: np.ndarray,
     x: int,
@@ -96,7 +87,7 @@ def narrow(
     return kept
 
 
-@kernel
+@Kernel
 def _memo_slot(
     words: np.ndarray,
     bits: np.ndarray,
@@ -137,7 +128,7 @@ def _memo_slot(
     return slot
 
 
-@kernel
+@Kernel
 def _write_node(frames: np.ndarray, level: int, state: np.ndarray, point: int) -> None:
     node = state[TOP_NODE]
     for above in range(level):
@@ -145,7 +136,7 @@ def _write_node(frames: np.ndarray, level: int, state: np.ndarray, point: int) -
     state[STATE_FIELDS + node - 1] = point
 
 
-@kernel
+@Kernel
 def search(
     columns: np.ndarray,
     words: np.ndarray,

@@ -20,8 +20,9 @@ from olsim.littlestone.kernels import (
 )
 from olsim.littlestone.tables import first_occurrences, packed
 
-# Steps between returns from the kernel, where Python can notice Ctrl-C.
-SLICE = 20_000_000
+# Steps between returns from the kernel, where Python can notice Ctrl-C. They are few at first, as
+# the kernel may not be compiled yet.
+FIRST_SLICE, SLICE = 5000, 20_000_000
 _MOST_SLOTS = 1 << 18
 
 
@@ -90,7 +91,7 @@ class TreeSearch:
                 self._ring,
                 self._state,
                 depth,
-                min(work_limit, self._state[WORK] + SLICE),
+                min(work_limit, self._state[WORK] + min(SLICE, self._state[WORK] + FIRST_SLICE)),
             )
         return verdict
 

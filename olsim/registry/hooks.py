@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import pluggy
 
+from olsim.core.records import Json
+
 hookimpl = pluggy.HookimplMarker("olsim")
 _hookspec = pluggy.HookspecMarker("olsim")
 
@@ -18,7 +20,7 @@ class MatchLabel:
     adversary: str
     repeat: int
     rounds: int
-    sweep: dict[str, object]
+    sweep: dict[str, Json]
 
 
 @_hookspec

@@ -19,6 +19,8 @@ from pathlib import Path
 
 import numpy as np
 
+from olsim.littlestone.jit import Kernel
+
 MISSING = object()
 _LIBRARY_FOLDERS = ("site-packages", "dist-packages", sysconfig.get_path("stdlib"))
 _PLAIN = (bool, int, float, complex, str, bytes, type(None), np.generic, range, slice, np.dtype)
@@ -60,14 +62,14 @@ def function_in(value: object) -> types.FunctionType | None:
         value = value.fget
     elif isinstance(value, staticmethod | classmethod):
         value = value.__func__
-    if _is_jitted(value):
+    if _is_jitted(value) or is_kernel(value):
         value = vars(value)["py_func"]
     return value if isinstance(value, types.FunctionType) else None
 
 
 def is_kernel(value: object) -> bool:
     """Whether this is one of olsim's own numba kernels, whose callers check their indices."""
-    return _is_jitted(value) and package_of(function_in(value)) == "olsim"
+    return isinstance(value, Kernel)
 
 
 def _is_jitted(value: object) -> bool:
