@@ -32,7 +32,7 @@ class _Drawing(Rules):
 
     def __init__(self, problem: BatchProblem, horizon: int) -> None:
         self.problem, self.horizon = problem, horizon
-        length = max(8, _RING_CELLS // problem.width)
+        length = max(1, _RING_CELLS // problem.width)
         self.rows, self.targets = np.zeros((length, problem.width)), np.zeros(length)
 
     def decide(self, t: int, learner: Learner, adversary: Adversary) -> int:
