@@ -10,12 +10,13 @@ from olsim.authoring.suite import CheckSuite
 from olsim.authoring.transcripts import FEWEST_DRAWS, dependence
 from olsim.core.checks import numbers_in
 from olsim.core.players import Player
+from olsim.core.records import ClaimRecord, Side
 from olsim.engine.means import repeats_needed
-from olsim.engine.verdicts import Claim, judge_means
+from olsim.engine.verdicts import judge_means
 
 _REPEATS = 30
 _MOST_REPEATS, _MOST_ROUNDS = 2000, 200_000
-_SIDES = {"learner": "guarantees", "adversary": "lower_bounds"}
+_SIDES: dict[str, Side] = {"learner": "guarantees", "adversary": "lower_bounds"}
 
 
 def guarantees(suite: CheckSuite) -> CheckResult:
@@ -34,10 +35,10 @@ def guarantees(suite: CheckSuite) -> CheckResult:
             return refuted
         judged += [(match, claim) for claim in claims]
     # The mean that is nearest to being refuted gets new repeats, enough to settle it.
-    doubts = [(m, c) for m, c in judged if c["verdict"] == "undecided" and c["p_value"]]
+    doubts = [(p, m) for m, c in judged if c["verdict"] == "undecided" and (p := c["p_value"])]
     if doubts:
-        match, claim = min(doubts, key=lambda doubt: doubt[1]["p_value"])
-        more = min(2 * repeats_needed(claim["p_value"], _REPEATS), _MOST_REPEATS)
+        p_value, match = min(doubts, key=lambda doubt: doubt[0])
+        more = min(2 * repeats_needed(p_value, _REPEATS), _MOST_REPEATS)
         more = min(more, _MOST_ROUNDS // match.case.spec.game.rounds)
         claims = _over(match, side, range(_REPEATS + 1, _REPEATS + 1 + int(more)))
         if refuted := _refuted(match, claims):
@@ -46,14 +47,14 @@ def guarantees(suite: CheckSuite) -> CheckResult:
     return _tally([claim for _, claim in judged])
 
 
-def _over(match: PlayedMatch, side: str, repeats: range) -> list[Claim]:
+def _over(match: PlayedMatch, side: Side, repeats: range) -> list[ClaimRecord]:
     """The claims of a match, with those in expectation judged over these repeats."""
     records = [PlayedMatch(match.case, repeat=repeat).result.record for repeat in repeats]
     judge_means(records)
     return records[0][side]
 
 
-def _refuted(match: PlayedMatch, claims: list[Claim]) -> CheckResult | None:
+def _refuted(match: PlayedMatch, claims: list[ClaimRecord]) -> CheckResult | None:
     for claim in claims:
         if claim["verdict"] == "violated":
             return match.failed(
@@ -64,14 +65,14 @@ def _refuted(match: PlayedMatch, claims: list[Claim]) -> CheckResult | None:
     return None
 
 
-def _tally(claims: list[Claim]) -> CheckResult:
+def _tally(claims: list[ClaimRecord]) -> CheckResult:
     """It passes only if some match could have broken a bound, and did not."""
     said = []
     for name in dict.fromkeys(claim["id"] for claim in claims):
         own = [claim for claim in claims if claim["id"] == name]
         held, undecided = ([c for c in own if c["verdict"] == v] for v in ("held", "undecided"))
         if held:
-            vacuous = sum(claim["vacuous"] for claim in held)
+            vacuous = sum(bool(claim["vacuous"]) for claim in held)
             but = f", but was vacuous in {'all' if vacuous == len(held) else vacuous}"
             said.append(f"'{name}' held in {counted(len(held), 'match')}{but * bool(vacuous)}.")
         if undecided:

@@ -12,8 +12,8 @@ from olsim.authoring.results import CheckResult, PluginReport, Report, skipped
 from olsim.authoring.suite import CheckSuite
 from olsim.core.checks import Table
 from olsim.core.parameters import parameters_of
-from olsim.core.players import Player
-from olsim.core.plugin import Plugin, kind_of
+from olsim.core.players import Adversary, Learner
+from olsim.core.plugin import Plugin
 from olsim.core.rules import Rules
 from olsim.errors import InputError, suggestion
 from olsim.registry.catalogue import Catalogue
@@ -110,16 +110,18 @@ def examine(target: Target, settings: Table, files: Iterable[Path] = ()) -> Repo
             "classes, and a 'kind'."
         )
     suites = _suites(subjects, settings, catalogue)
-    playing = {suite.subject for suite in suites if suite.ordinary}
+    playing = {suite.cls for suite in suites if suite.ordinary}
     if not playing:
         raise InputError("\n".join(dict.fromkeys(map(_why_unplayed, suites))))
     # A player of any game is reported only in those that it can play.
-    return Report([_report_on(s) for s in suites if s.ordinary or s.subject not in playing])
+    return Report([_report_on(s) for s in suites if s.ordinary or s.cls not in playing])
 
 
 def _is_checked(thing: object) -> bool:
     cls = thing if isinstance(thing, type) else type(thing)
-    return issubclass(cls, Rules) or (issubclass(cls, Player) and hasattr(cls, "plays"))
+    return issubclass(cls, Rules) or (
+        issubclass(cls, Learner | Adversary) and hasattr(cls, "plays")
+    )
 
 
 def _subjects(
@@ -158,15 +160,19 @@ def _suites(subjects: list[Subject], settings: Table, catalogue: Catalogue) -> l
         for key, value in settings.items()
         if key != "game"
     }
-    keys = {s: {p.key for p in parameters_of(class_of(s)).values()} for s, _ in pairs}
-    anyones = set[str]().union(*keys.values())
+    keys = [{p.key for p in parameters_of(class_of(s)).values()} for s, _ in pairs]
+    anyones = set[str]().union(*keys)
     for key in sorted(given.keys() - anyones):
         raise InputError(f"There is no parameter '{key}'. {suggestion(key, anyones | {'game'})}")
-    own = {s: {key: value for key, value in given.items() if key in keys[s]} for s in keys}
-    of_games = {kind_of(s): _changed(s) | own[s] for s in own if s.role == "game"}
+    own = [{key: value for key, value in given.items() if key in known} for known in keys]
+    of_games = {
+        game.kind: _changed(subject) | values
+        for (subject, game), values in zip(pairs, own, strict=True)
+        if subject.role == "game"
+    }
     return [
-        CheckSuite(subject, game, own[subject], of_games.get(game.kind, {}) | fixed, catalogue)
-        for subject, game in pairs
+        CheckSuite(subject, game, values, of_games.get(game.kind, {}) | fixed, catalogue)
+        for (subject, game), values in zip(pairs, own, strict=True)
     ]
 
 

@@ -50,10 +50,14 @@ def built(
     player: Plugin | type[Plugin], catalogue: Catalogue, given: Mapping[str, object]
 ) -> Entrant:
     """A plugin with these parameters. A class also has those of its `check_with`."""
-    example = example_of(player) if isinstance(player, type) else {}
-    table = {key: v for key, v in {**example, **given, "kind": player}.items() if key != "game"}
 
     def make(rules: Rules, rounds: int) -> Player:
+        table = {
+            **(example_of(player) if isinstance(player, type) else {}),
+            **given,
+            "kind": player,
+        }
+        table.pop("game", None)
         return builder_for(player, catalogue, rules).build(player.role, table)
 
     return Entrant(kind_of(player), make)

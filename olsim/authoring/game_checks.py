@@ -14,11 +14,12 @@ from olsim.authoring.results import CheckResult, counted, passed, skipped
 from olsim.authoring.shared_checks import same_again
 from olsim.authoring.suite import CheckSuite
 from olsim.authoring.transcripts import difference
-from olsim.core.checks import Call
+from olsim.core.checks import Call, numbers_in
 from olsim.core.comparator import Comparator, corner
 from olsim.core.signatures import missing_methods
 from olsim.engine.agreement import ROUNDING
 from olsim.engine.state import Unsavable, save_state
+from olsim.scenario.builder import calling
 
 _FAR, _MOST_FIXED_MOVES = 10**9, 16
 
@@ -109,14 +110,15 @@ def moves(suite: CheckSuite) -> CheckResult:
 
 def _bad_moves(move: object, nan_is_valid: bool) -> Iterator[tuple[str, object, bool]]:
     """Each in words, and whether it is surely invalid. The others need only do no harm."""
-    if isinstance(move, bool) or not isinstance(move, numbers.Real | np.ndarray | list):
+    numeric = isinstance(move, numbers.Real | np.ndarray | list) and numbers_in(move).size
+    if isinstance(move, bool) or not numeric:
         return
     yield "None", None, True
     for words, value in (("NaN", math.nan), (f"{_FAR:,}", _FAR), (f"{-_FAR:,}", -_FAR)):
-        full = value if isinstance(move, numbers.Real) else np.full(np.shape(move), value)
+        full = np.full(np.shape(move), value) if isinstance(move, np.ndarray | list) else value
         yield words, full, math.isnan(value) and not nan_is_valid
-    if np.ndim(move) == 1:  # type: ignore[arg-type]
-        yield "one number too many", np.append(move, 0), False  # type: ignore[arg-type]
+    if isinstance(move, np.ndarray | list) and np.ndim(move) == 1:
+        yield "one number too many", np.append(move, 0), False
 
 
 def _with_move(match: PlayedMatch, like: Call, move: object) -> PlayedMatch:
@@ -166,7 +168,9 @@ def comparator(suite: CheckSuite) -> CheckResult:
             fixed = _with_move(match, call, move)
             if not fixed.failure:  # or else the comparator's points are not the learner's moves
                 tried += 1
-                if problem := _inconsistency(fixed, move):
+                with calling(fixed.factory.rules, "comparator"):
+                    problem = _inconsistency(fixed, move)
+                if problem:
                     return match.failed(f"A learner that always plays {move} {problem}.", mend)
     if not found:
         return skipped("It measures no regret. That needs the hook comparator().")
@@ -176,7 +180,8 @@ def comparator(suite: CheckSuite) -> CheckResult:
 
 
 def _comparator_of(match: PlayedMatch) -> Comparator | None:
-    found = match.runner.loop.rules.comparator()
+    with calling(match.factory.rules, "comparator"):
+        found = match.factory.rules.comparator()
     return found and (found.fixed or found)
 
 
@@ -219,7 +224,8 @@ def _inconsistency(match: PlayedMatch, move: int | np.ndarray) -> str | None:
 def recording(suite: CheckSuite) -> CheckResult:
     for match in suite.shapes:
         point = dataclasses.replace(match.case.spec.sweep_point, record=2)
-        sparing = PlayedMatch(match.case.changed(sweep_point=point), replaying(match))
+        spec = dataclasses.replace(match.case.spec, sweep_point=point)
+        sparing = PlayedMatch(match.case.with_spec(spec), replaying(match))
         problem = difference(match, sparing)
         if not problem and not sparing.failure:
             ours, theirs = _totals(match), _totals(sparing)

@@ -7,6 +7,7 @@ import inspect
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from types import MethodType
 from typing import NamedTuple
 
 import numpy as np
@@ -19,9 +20,8 @@ from olsim.engine.match import Match
 from olsim.scenario import MatchSpec
 
 ROLES = {"learner": Learner, "adversary": Adversary}
-Method = Callable[..., object]
 # Takes the place of a player's method. It is given the call, with no answer yet, and the method.
-Interceptor = Callable[[Call, Method], object]
+Interceptor = Callable[[Call, MethodType], object]
 
 
 class Entrant(NamedTuple):
@@ -40,12 +40,11 @@ class CheckCase:
     entrants: Mapping[str, Entrant]
     words: str
 
-    def changed(self, **fields: object) -> "CheckCase":
-        """The same, with other fields in its `spec`."""
-        return dataclasses.replace(self, spec=dataclasses.replace(self.spec, **fields))  # type: ignore[arg-type]
+    def with_spec(self, spec: MatchSpec) -> "CheckCase":
+        return dataclasses.replace(self, spec=spec)
 
 
-def unchanged(call: Call, method: Method) -> object:
+def unchanged(call: Call, method: MethodType) -> object:
     return method(*call.arguments)
 
 
@@ -103,7 +102,7 @@ class PlayedMatch(Match):
             vars(loop).update(players)
 
     def _call(
-        self, role: str, name: str, method: Method, /, *given: object, **named: object
+        self, role: str, name: str, method: MethodType, /, *given: object, **named: object
     ) -> object:
         arguments = inspect.signature(method).bind(*given, **named).args if named else given
         call = Call(self.runner.read("round"), role, name, arguments, None)
@@ -129,7 +128,7 @@ class ResumedMatch(PlayedMatch):
         super()._play_rounds()
 
 
-def _proxy(player: Player, role: str, call: Method) -> object:
+def _proxy(player: Player, role: str, call: Callable[..., object]) -> object:
     """The player as its game sees it, but for the game's own methods, which go through `call`."""
 
     class Proxy:

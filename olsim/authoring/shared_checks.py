@@ -5,9 +5,10 @@ from collections.abc import Callable
 from olsim.authoring.matches import PlayedMatch
 from olsim.authoring.results import CheckResult, counted, passed, skipped
 from olsim.authoring.suite import CheckSuite
-from olsim.authoring.transcripts import difference
+from olsim.authoring.transcripts import difference, first_unlike
 from olsim.compiler.refusals import CannotCompile, Disagreement
 from olsim.engine import diagnostics
+from olsim.engine.agreement import ROUNDING
 from olsim.engine.runner import disagreement
 
 
@@ -73,13 +74,13 @@ def compiles(suite: CheckSuite) -> CheckResult:
 
 
 def agrees(suite: CheckSuite) -> CheckResult:
-    for match in suite.compiled:
+    for python, match in zip(suite.long, suite.compiled, strict=True):
         refusal = match.runner.fallback_reason
         if refusal is None and (blocker := disagreement(match.factory, match.runner.rounds)):
             refusal = Disagreement(blocker)
         if refusal and diagnostics.blocking_roles(refusal, match.factory) <= set(suite.others):
             return skipped(f"An opponent differs. {diagnostics.fallback(refusal, match.factory)}")
-        if problem := f"{refusal.blockers[0].reason}." if refusal else match.error:
+        if problem := f"{refusal.blockers[0].reason}." if refusal else _other_loss(python, match):
             return match.failed(
                 f"Compiled, it plays another match than in Python: {problem}",
                 "Python's result is the right one, and `--no-compile` gives it. Find the line "
@@ -87,3 +88,14 @@ def agrees(suite: CheckSuite) -> CheckResult:
             )
     rounds = counted(sum(match.runner.rounds for match in suite.compiled), "round")
     return passed(f"Its whole state is the same compiled and in Python, over {rounds}.")
+
+
+def _other_loss(python: PlayedMatch, compiled: PlayedMatch) -> str | None:
+    """The states are compared only while both can be, so the whole loss curves are too."""
+    if compiled.failure:
+        return compiled.error
+    ours, theirs = python.result.curves["loss"], compiled.result.curves["loss"]
+    at = first_unlike(ours, theirs, ROUNDING)
+    if not at or difference(python, PlayedMatch(python.case)):  # An opponent may be erratic.
+        return None
+    return f"after round {at[0] + 1:,}, the loss is {theirs[at]}, but {ours[at]} in Python."

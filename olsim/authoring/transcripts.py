@@ -25,7 +25,7 @@ def _in_columns(
 ) -> Iterator[tuple[int, str]]:
     ours, theirs = _columns(one), _columns(other)
     for name in filter(theirs.__contains__, ours):
-        if at := _first_unlike(ours[name], theirs[name], tolerance):
+        if at := first_unlike(ours[name], theirs[name], tolerance):
             what = f"entry {at[1] + 1} of '{name}'" if len(at) > 1 else f"'{name}'"
             yield at[0] + 1, f"{what} is {theirs[name][at]} in place of {ours[name][at]}"
 
@@ -36,7 +36,7 @@ def _columns(match: PlayedMatch) -> dict[str, np.ndarray]:
         return {}
     loop = match.runner.loop
     columns = match.result.decisions | loop.curves() | loop.own_curves()["game"]
-    columns["comparator_loss"] = match.result.curves.get("comparator_loss")
+    columns["comparator_loss"] = match.result.curves.get("comparator_loss", np.zeros(0))
     return {
         name: column
         for name, column in columns.items()
@@ -55,12 +55,13 @@ def _in_calls(one: PlayedMatch, other: PlayedMatch, tolerance: float) -> Iterato
             if len(a) != len(b):
                 yield ours.t, f"{name} {verb} {len(b)} numbers in place of {len(a)}"
                 return
-            if at := _first_unlike(a, b, tolerance):
+            if at := first_unlike(a, b, tolerance):
                 yield ours.t, f"{name} {verb} {b[at]} in place of {a[at]}"
                 return
 
 
-def _first_unlike(a: np.ndarray, b: np.ndarray, tolerance: float) -> tuple[int, ...]:
+def first_unlike(a: np.ndarray, b: np.ndarray, tolerance: float) -> tuple[int, ...]:
+    """The index of the first item that differs by more than this share of the largest."""
     same = a == b
     if a.dtype.kind == "f" and not same.all():
         slack = tolerance * np.abs(a[np.isfinite(a)]).max(initial=1.0)

@@ -1,6 +1,7 @@
 """For each check, a plugin that is broken in just that way fails it, and no other."""
 
 import json
+import re
 from fractions import Fraction
 from typing import ClassVar
 
@@ -272,3 +273,16 @@ def test_independent_draws_show_no_dependence_and_a_walk_does(seed, chance):
     draws = np.column_stack([rng.random(1000) < chance, rng.standard_cauchy(1000)])
     assert dependence(draws) is None
     assert dependence(rng.standard_normal((1000, 1)).cumsum(axis=0))
+
+
+def test_a_compiled_difference_is_named_and_not_put_down_to_rounding(monkeypatch):
+    found = examine(MagnifiesRounding, {}).plugins[0].checks["agrees"]
+    assert re.search(r"after round \d+, its attribute 'totals\[0\]' is", found.detail)
+    assert "rounding" not in found.detail + found.mend
+
+    # Even if the comparison of the states stops early, as it may at a coin of the game's.
+    class Unnoticed(MagnifiesRounding):
+        pass
+
+    monkeypatch.setattr("olsim.engine.runner.differences", lambda *states, **how: [])
+    assert "the loss is" in examine(Unnoticed, {}).plugins[0].checks["agrees"].detail
