@@ -31,6 +31,7 @@ def name_of(path):
 def test_examples(page, write, command, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "scenarios", tmp_path / "scenarios")
     monkeypatch.setenv("MPLBACKEND", "agg")
+    monkeypatch.delenv("OLSIM_COMPILE")
     monkeypatch.setattr(sys, "path", [str(tmp_path), *sys.path])
     namespace = {"__name__": "__main__"}
     for language, text in BLOCK.findall(page.read_text()):
