@@ -178,6 +178,14 @@ def test_the_advice_gives_the_clean_result_and_no_warning(play, case):
     assert measure(followed, "rounds") == len(table)
 
 
+@pytest.mark.parametrize("row", [0, 1500, 2999])
+def test_a_code_is_found_anywhere_in_a_long_table(row):
+    rows = np.ones((3000, 3))
+    rows[row, 1] = -9999
+    (warning,) = olsim.read_data(rows).warnings
+    assert f"row {row + 1}, column 2: -9999 may stand for a missing value" in warning
+
+
 def test_a_hash_within_a_name_is_no_comment(play):
     stores = play(csv(CLEAN.assign(week=[f"Store {i} # north" for i in range(12)])))
     remarked = play(csv(CLEAN).replace("\n2024-01-15", " # late, revised\n2024-01-15"))

@@ -224,7 +224,7 @@ def missing_codes(parsed: Parsed) -> Iterator[str]:
     """Numbers such as -9999 that lie well apart from the rest of their column."""
     table, places = parsed.table, dict[float, list[tuple[int, int]]]()
     target = parsed.roles.target if parsed.choice.targets == "real" else None
-    ends = np.fmin.reduce(table.values), np.fmax.reduce(table.values)
+    ends = _of_columns(np.fmin, table.values), _of_columns(np.fmax, table.values)
     suspects = set(np.flatnonzero(_is_code(ends[0]) | _is_code(ends[1])).tolist())
     for j in sorted(suspects & {*parsed.roles.numeric(table), target}):
         values = table.values[:, j]
@@ -247,6 +247,14 @@ def missing_codes(parsed: Parsed) -> Iterator[str]:
             f"played as a number (cells: {len(cells):,}). If it does, set missing_values = "
             f"[{codes}] and {ways}. If not, set missing_values = []."
         )
+
+
+def _of_columns(extreme: np.ufunc, values: np.ndarray) -> np.ndarray:
+    """Each column's extreme. NumPy is slow down narrow rows, so many are taken as one."""
+    (rows, width), joined = values.shape, max(2048 // values.shape[1], 1)
+    whole = rows - rows % joined
+    tops = extreme.reduce(values[:whole].reshape(-1, joined * width), initial=np.nan)
+    return extreme.reduce(np.vstack([tops.reshape(joined, width), values[whole:]]))
 
 
 def _is_code(values: np.ndarray) -> np.ndarray:
