@@ -5,6 +5,7 @@ import functools
 import inspect
 import re
 import typing
+import weakref
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar
@@ -85,12 +86,13 @@ def _shown(value: object) -> str:
 
 def parameters_of(cls: type) -> dict[str, Parameter]:
     """The annotated attributes of a class and its bases, less the declarations."""
-    if cls not in _PARAMETERS:
-        _PARAMETERS[cls] = _find_parameters(cls)
-    return _PARAMETERS[cls]
+    if (found := _PARAMETERS.get(cls)) is None:
+        found = _PARAMETERS[cls] = _find_parameters(cls)
+    return found
 
 
-_PARAMETERS: dict[type, dict[str, Parameter]] = {}
+# Of a plain dict, the compiler would type every entry in each match.
+_PARAMETERS = weakref.WeakKeyDictionary[type, dict[str, Parameter]]()
 
 
 def _find_parameters(cls: type) -> dict[str, Parameter]:

@@ -167,6 +167,10 @@ class _Reader:
 
     def decoded(self, words: list[int], kind: Type) -> object:
         match kind:
+            case Scalar(python=True) if kind.dtype.kind != "b":  # Quicker than by NumPy.
+                return (
+                    _DOUBLE.unpack(_WORD.pack(words[0]))[0] if kind.dtype.kind == "f" else words[0]
+                )
             case Scalar():
                 number = np.frombuffer(_WORD.pack(words[0]), kind.dtype, 1)[0]
                 if kind.dtype.kind == "b":

@@ -63,7 +63,7 @@ class ConvexRules(Rules):
         self._comparison = Comparison.read(
             "best-fixed" if self.comparator_ is None else self.comparator_
         )
-        self._solved: Solutions = vars(self).get("_solved", {})
+        self._solved: Solutions = vars(self).get("_solved", Solutions())
         return ConvexGame(
             rounds=0, dimension=self.dimension or 0, loss=self.loss, domain=self.domain
         )

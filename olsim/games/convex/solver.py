@@ -19,13 +19,16 @@ if TYPE_CHECKING:
     from olsim.comparators import Optimum
     from olsim.comparators.matrices import Matrix
 
-Solutions = dict[tuple[object, ...], object]
 SolutionT = TypeVar("SolutionT")
 _MOST_REMEMBERED = 4096
 _TOO_LONG = (
     "There is no comparator: the rows played are too many to keep. Play fewer rounds, or replay "
     'them from a file; comparator = "none" silences this.'
 )
+
+
+class Solutions(dict[tuple[object, ...], object]):
+    """Solutions by their rows. Of a plain dict, the compiler would type every entry each match."""
 
 
 class ComparatorSolver:
