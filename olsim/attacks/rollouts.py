@@ -21,6 +21,7 @@ from olsim.scenario import MatchSpec
 # Rollouts use coins that no match of the run will, so the sequence cannot be fitted to them.
 _OWN_REPEAT = 10**8
 _COIN_SEQUENCES = 8
+_TINY = 1e-9
 _SHORT = 1000  # rounds: fewer are quicker in Python than packed anew
 
 
@@ -79,11 +80,11 @@ class Rollouts:
 
     def _play(self, runner: Runner, rows: np.ndarray, greedy: GreedyRounds) -> Rollout:
         self.count += 1
-        over = False
+        over, greedy_rounds = False, np.array(tuple(greedy))
         try:
             # The runner copies the first of these if it has to start the match again.
             for adversary in (self.spec.adversary.plugin, runner.rewind().adversary):
-                adversary.script[:], adversary.greedy_rounds[:] = rows, greedy
+                adversary.script[:], adversary.greedy_rounds[:] = rows, greedy_rounds
             while not (over := runner.played == runner.rounds):
                 runner.advance(runner.rounds)
             return _scored(runner)
@@ -111,28 +112,24 @@ def _scored(runner: Runner) -> Rollout:
     """The search needs far less than whole verdicts."""
     loop = runner.seen()
     outcome = outcome_of(loop, runner.snapshots)
-    curves, totals = dict(outcome.curves), outcome.comparator.totals
-    if totals is not None:
-        curves["regret"] = curves["loss"] - totals
+    losses, totals = outcome.curves["loss"], outcome.comparator.totals
+    curves = outcome.curves if totals is None else outcome.curves | {"regret": losses - totals}
     shares, violated = {}, set()
     for guarantee in guarantees_of(loop.learner, outcome.facts):
         reading = read(guarantee, outcome, loop.recorded_rounds, 1.0)
         if isinstance(reading, str):
             continue
-        value, bounds = reading.quantity.values[-1], reading.bounds
-        worst = last = float(_share(value, bounds[-1]))
-        values = curves.get(str(guarantee.quantity))
-        every_round = guarantee.every_round or callable(guarantee.bound)
-        # A bound against a named point has a curve of its own, which is not among those.
-        if every_round and values is not None and math.isclose(values[-1], value):
-            worst = float(np.fmax.reduce(_share(values, bounds)))
+        value, bounds = reading.quantity.values.item(-1), reading.bounds
+        # value / bound for a positive bound, and above 1 exactly when the value exceeds any bound.
+        worst = last = 1.0 + (value - bounds.item(-1)) / max(abs(bounds.item(-1)), _TINY)
+        if guarantee.every_round or callable(guarantee.bound):
+            # A bound against a named point has a curve of its own, which is not among these.
+            values = curves.get(str(guarantee.quantity))
+            if values is not None and math.isclose(values[-1], value):
+                beyond = (values - bounds) / np.maximum(np.abs(bounds), _TINY)
+                worst = 1.0 + float(np.fmax.reduce(beyond))
         shares[str(guarantee.id)] = worst, last
-        if not guarantee.in_expectation and (reading.excess > 0.0).any():
+        if not guarantee.in_expectation and np.fmax.reduce(reading.excess) > 0.0:
             violated.add(str(guarantee.id))
-    regret = float(curves.get("regret", curves["loss"])[-1])
+    regret = curves.get("regret", losses).item(-1)
     return Rollout(loop.adversary.script.copy(), regret, shares, frozenset(violated))
-
-
-def _share(values: np.ndarray, bounds: np.ndarray) -> np.ndarray:
-    """value / bound for a positive bound, and above 1 exactly when the value exceeds any bound."""
-    return 1.0 + (values - bounds) / np.maximum(np.abs(bounds), 1e-9)
