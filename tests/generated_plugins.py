@@ -260,7 +260,7 @@ def _played(player, started, *, compiled):
     with warnings.catch_warnings(record=True) as notices:
         warnings.simplefilter("always", UserWarning)
         results = olsim.play(
-            game=game, learners=players[0], adversaries=players[1], rounds=24, compiled=compiled
+            game=game, learners=players[0], adversaries=players[1], rounds=24, compiled=compiled and 'always'
         )
     *_, last = (started.get() for _ in range(started.qsize()))
     return results.as_json()["matches"][0], last, [str(notice.message) for notice in notices]
@@ -303,5 +303,7 @@ if __name__ == "__main__":
             # LLVM's optimiser takes most of the time, so only one class in 9 meets it.
             programs, level = (16, 0) if seed % 9 else (8, build.SPEED_LEVEL)
             how = {"speed_level": level, "resumes": seed % 9 == 1}
-            outcomes.update(try_class(seed, programs, monkeypatch, **how))
+            found = Counter(try_class(seed, programs, monkeypatch, **how))
+        print(f"seed {seed}: {dict(found)}", file=sys.stderr, flush=True)
+        outcomes += found
     print(*(f"{count:6}  {outcome}" for outcome, count in outcomes.most_common()), sep="\n")

@@ -207,7 +207,7 @@ class _Reader:
             made[address] = owner = deque[object](maxlen=None if most < 0 else most)
         else:
             changeable: type = list if cls is tuple else set if cls is frozenset else cls
-            made[address] = owner = changeable.__new__(changeable)
+            made[address] = owner = cast(type[object], changeable).__new__(changeable)
         if isinstance(owner, dict | set):
             self.fill(fields := SimpleNamespace(), ref, address)
             parts.refill(owner, vars(fields))
