@@ -301,7 +301,7 @@ if __name__ == "__main__":
     for seed in range(first, first + count):
         with pytest.MonkeyPatch.context() as monkeypatch:
             # LLVM's optimiser takes most of the time, so only one class in 9 meets it.
-            programs, level = (16, 0) if seed % 9 else (8, build.SPEED_LEVEL)
+            programs, level = (24, 0) if seed % 9 else (8, build.SPEED_LEVEL)
             how = {"speed_level": level, "resumes": seed % 9 == 1}
             found = Counter(try_class(seed, programs, monkeypatch, **how))
         print(f"seed {seed}: {dict(found)}", file=sys.stderr, flush=True)

@@ -422,6 +422,6 @@ class HugeFloor(Base):
         self.total += losses * (int(1e4 ** self.total.max()) % 5 + 1) / 5
 
 
-class Rounds(Base):
+class Histogram(Base):
     def update(self, losses):
-        self.total += losses * round(0.05 * self.d, 1)
+        self.total += losses * np.histogram(losses, 2)[0][0] / self.d

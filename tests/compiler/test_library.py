@@ -76,7 +76,7 @@ def test_a_ufunc_agrees_on_each_type_that_it_takes(ufunc):
 
 
 def test_every_call_that_compiles_has_a_case():
-    for name in ("linalg", "stats"):
+    for name in ("linalg", "stats", "optimize", "spatial.distance"):
         importlib.import_module(f"scipy.{name}")
     load_library()
     text = " ".join([*ORDINARY, *EIGENVALUES, *DRAWS])

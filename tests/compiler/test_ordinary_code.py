@@ -26,7 +26,7 @@ FALLBACKS = {
     "Doubles": ("'size' holds a whole number beyond 64 bits", "self.size *= 5"),
     "SinglePrecision": ("use NumPy's default, float64", "return self.w"),
     "HugeFloor": ("outgrows 64 bits", "self.total +="),
-    "Rounds": ("use np.round", "self.total +="),
+    "Histogram": ("no 'np.histogram'", "self.total +="),
     "GlobalRandom": ("use self.rng", "self.total +="),
 }
 PLUGINS = [

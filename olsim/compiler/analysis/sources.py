@@ -201,6 +201,8 @@ class Sources:
         code = function.__code__
         self.used |= names_in(code)["used"]
         reached = [self._read(function.__globals__, n) for n in sorted(names_in(code)["globals"])]
+        if package_of(function) == "olsim":  # Its dicts are caches, which no round reads.
+            reached = [value for value in reached if not isinstance(value, dict)]
         reached += [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
         parts = [_describe_code(code), *map(self._describe, reached)]
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):

@@ -15,6 +15,7 @@ from olsim.compiler.analysis.types import ITEMS, Array, Const, Layout, Opaque, R
 
 LONGEST_TUPLE, _DEEPEST = 256, 12
 SHARED_OBJECTS = Ref("shared", object)
+PLAIN_CLASS = "use a class with no __slots__, __new__, __setattr__ or built-in base"
 
 
 def is_ordinary(cls: type) -> bool:
@@ -25,6 +26,16 @@ def is_ordinary(cls: type) -> bool:
     special = any(hooks & space.keys() or space.get("__slots__") for space in own)
     container = issubclass(cls, (*types.LISTS, *parts.TABLES))
     return cls is SimpleNamespace or (bool(cls.__dictoffset__) and not special and not container)
+
+
+def _joined(kinds: Iterable[Type]) -> Type:
+    """As `types.join`, but it stops at too many options, as in a list of words."""
+    found: Type = types.NEVER
+    for kind in dict.fromkeys(kinds):
+        found = types.join(found, kind) if found is not types.NEVER else kind
+        if any(len(types.options(inner)) > types.MOST_OPTIONS for inner in types.within(found)):
+            return Opaque(f"over {types.MOST_OPTIONS} different texts", "use numbers instead")
+    return found
 
 
 def array_type(array: np.ndarray) -> Type:
@@ -94,8 +105,10 @@ class State:
         self.classes.add(cls)
         if not is_shared(value, self.sources):
             return self._constant(value)
-        if not is_ordinary(cls) or not (self.sources.follows(cls) or cls is SimpleNamespace):
+        if not (self.sources.follows(cls) or cls is SimpleNamespace):
             return Opaque(f"a {cls.__name__}")
+        if not is_ordinary(cls):
+            return Opaque(f"a {cls.__name__}", PLAIN_CLASS)
         self.met |= {cls} - {SimpleNamespace}
         own = vars(value)
         fields = self.sources.class_data(cls) | {n: own[n] for n in self.sources.used & own.keys()}
@@ -127,11 +140,9 @@ class State:
         named = callable(value) and "<" not in getattr(value, "__qualname__", "<")
         owner = getattr(value, "__self__", None)
         if not named or isinstance(value, MethodType) or not isinstance(owner, ModuleType | None):
-            return Opaque(
-                "a whole number beyond 64 bits"
-                if type(value) is int
-                else f"a {type(value).__name__}"
-            )
+            if type(value) is int:
+                return Opaque("a whole number beyond 64 bits", "use a float")
+            return Opaque(f"a {type(value).__name__}")
         if isinstance(value, FunctionType | type) and self.sources.follows(value):
             self.met.add(value)
         return Const(value)
@@ -140,18 +151,14 @@ class State:
         self.objects[id(owner)] = owner, ref, fields
         if ITEMS in fields:
             assert isinstance(owner, list | deque)
-            found = {ITEMS: types.join(*dict.fromkeys(self._each(owner, ref.key)))}
+            found = {ITEMS: _joined(self._each(owner, ref.key))}
         else:
             found = {name: self.type_of(v, f"{ref.key}.{name}") for name, v in fields.items()}
         shape = self.shapes.setdefault(ref.key, Shape(found, shared=self._sharing))
         if shape.fields is not found:
             for name in sorted(shape.fields | found):
                 both = (kinds.get(name, types.UNSET) for kinds in (shape.fields, found))
-                shape.fields[name] = types.join(*both)
-        for name, kind in shape.fields.items():
-            if len(types.options(kind)) > types.MOST_OPTIONS:
-                hint = "use numbers in their place"
-                shape.fields[name] = Opaque(f"over {types.MOST_OPTIONS} different texts", hint)
+                shape.fields[name] = _joined(both)
         return ref
 
     def fits(self, shapes: dict[str, Shape]) -> bool:

@@ -1,5 +1,6 @@
 """Attributes and special methods, found in the order that Python finds them."""
 
+import collections
 import enum
 import sys
 from types import (
@@ -26,6 +27,8 @@ _FIXED = (enum.Enum, np.dtype, np.finfo, np.iinfo, type(sys.float_info), str)
 FIXED_PACKAGES = {"numpy", "scipy", *sys.stdlib_module_names}
 _OF_ARRAYS_TOO = {"dtype", "ndim", "shape", "size", "item", "copy", "astype", "clip", "round"}
 _OF_ARRAYS_TOO |= {"sum", "mean", "min", "max", "any", "all"}
+# It stands for the `_replace` of every named tuple.
+REPLACE = vars(collections.namedtuple("Record", ""))["_replace"]
 
 
 def member_of(cls: type, name: str, after: type | None = None) -> object:
@@ -105,6 +108,8 @@ def _of_class(member: object, owner: Value, name: str) -> Value:
         return values.const(member.__func__)
     if isinstance(member, classmethod):
         return bind(member.__func__, values.const(cls))
+    if getattr(member, "__code__", None) is REPLACE.__code__:
+        return bind(REPLACE, owner)
     if name == "__class__":
         return values.const(cls)
     if entry_of(member) and isinstance(member, GetSetDescriptorType | MemberDescriptorType):

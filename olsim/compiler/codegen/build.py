@@ -1,10 +1,13 @@
 """Compiles `root.play(first, last)`, with all that it calls, to machine code."""
 
+import contextlib
+import gc
 import importlib
 import pkgutil
 import re
 import sys
 from collections import Counter
+from collections.abc import Iterator
 
 import llvmlite.binding as llvm
 
@@ -32,14 +35,13 @@ def load_library() -> None:
 
 def build(state: State, results: Results) -> MachineCode:
     """`results` has the types that calls into Python have given. Raises CannotCompile."""
-    # Each call in a plugin takes some twenty frames of the compiler's.
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), 5000))
-    program = _written(state, results, surveys=True)
-    if blockers := program.blockers:  # A match may never reach them, as under `if self.verbose`.
-        program = _written(state, results, surveys=False)
-        blockers |= program.blockers
-        if not program.ends_a_round and all(call.results for call in program.callbacks):
-            raise CannotCompile(*blockers)
+    with _tuned_interpreter():
+        program = _written(state, results, surveys=True)
+        if blockers := program.blockers:  # A match may not reach them, as under `if self.verbose`.
+            program = _written(state, results, surveys=False)
+            blockers |= program.blockers
+            if not program.ends_a_round and all(call.results for call in program.callbacks):
+                raise CannotCompile(*blockers)
     return MachineCode(
         _assemble(_inlined(program).text()),
         program.shapes,
@@ -50,6 +52,20 @@ def build(state: State, results: Results) -> MachineCode:
         tuple(program.callbacks),
         results,
     )
+
+
+@contextlib.contextmanager
+def _tuned_interpreter() -> Iterator[None]:
+    """Each call in a plugin takes some twenty frames, and the collector would find no garbage."""
+    limit, collects = sys.getrecursionlimit(), gc.isenabled()
+    sys.setrecursionlimit(max(limit, 5000))
+    gc.disable()
+    try:
+        yield
+    finally:
+        sys.setrecursionlimit(limit)
+        if collects:
+            gc.enable()
 
 
 def _written(state: State, results: Results, *, surveys: bool) -> Program:

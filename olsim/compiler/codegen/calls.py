@@ -12,7 +12,7 @@ import numpy as np
 
 from olsim.compiler.analysis import types
 from olsim.compiler.analysis.sources import MISSING, cell_value, function_in, is_kernel
-from olsim.compiler.analysis.state import is_ordinary
+from olsim.compiler.analysis.state import PLAIN_CLASS, is_ordinary
 from olsim.compiler.analysis.types import (
     Bound,
     Closure,
@@ -24,7 +24,7 @@ from olsim.compiler.analysis.types import (
     Unknown,
     slots,
 )
-from olsim.compiler.codegen import casts, flow, ir, memory, objects, values
+from olsim.compiler.codegen import advice, casts, flow, ir, memory, objects, values
 from olsim.compiler.codegen.program import Instance, program
 from olsim.compiler.codegen.registry import Entry, entry_of
 from olsim.compiler.codegen.tags import Keywords, Nested, Source, Super, is_iterator, name_of
@@ -32,10 +32,6 @@ from olsim.compiler.codegen.values import Unreachable, Unsupported, Value, Would
 
 Named = Mapping[str, Value]
 _DEEPEST = 120
-_HINTS = {
-    "print": "it prints; remove that for speed",
-    "random": "it draws from a global generator, which no seed controls; use self.rng",
-}
 
 
 def run(callee: object, *arguments: Value, **keywords: Value) -> Value:
@@ -89,7 +85,7 @@ def call(callee: Value, arguments: Sequence[Value], keywords: Named) -> Value:
         return _call_entry(thing, entry, arguments, keywords)
     if function := function_in(thing):
         if not Source.of(function).is_library:
-            objects.require_followed(function)
+            _require_followed(function)
         result = _call_function(function, arguments, keywords, kernel=is_kernel(thing))
         return result if function is thing else values.dispatch(_unboxed, [result])
     if isinstance(thing, type) and (hasattr(thing, "_fields") or program().sources.follows(thing)):
@@ -100,9 +96,13 @@ def call(callee: Value, arguments: Sequence[Value], keywords: Named) -> Value:
         return _evaluated(thing, arguments, keywords)
     if not callable(thing):
         raise WouldRaise(f"it calls {name_of(callee.type)}")
-    name, home = getattr(thing, "__name__", repr(thing)), type(getattr(thing, "__self__", None))
-    hint = _HINTS.get("random" if "Random" in home.__name__ else name)
-    raise Unsupported(hint or f"compiled code has no '{name}'; write it with NumPy or a loop")
+    raise Unsupported(advice.for_call(thing))
+
+
+def _require_followed(thing: FunctionType | type) -> None:
+    """Code that the cache's key does not cover must not be compiled."""
+    if not program().sources.covers(thing):
+        raise Unsupported(advice.for_call(thing))
 
 
 def _unboxed(result: Value) -> Value:
@@ -147,7 +147,7 @@ def _call_entry(thing: object, entry: Entry, arguments: Sequence[Value], keyword
             extra = [name for name in named if name not in entry.signature.parameters]
             how = f"'{extra[0]}'" if extra else f"{len(given)} argument{'s' * (len(given) != 1)}"
             name = getattr(thing, "__name__", thing)
-            raise Unsupported(f"compiled code has no '{name}' with {how}") from None
+            raise Unsupported(f"compiled code has no '{name}' with {how}; do without") from None
         if entry.writes:
             return entry.function(*positional, **named)
         return _call_function(entry.function, positional, named)
@@ -297,7 +297,7 @@ def advance(iterator: Value) -> Value:
 
 def _construct(cls: type, arguments: Sequence[Value], keywords: Named) -> Value:
     if program().sources.follows(cls):
-        objects.require_followed(cls)
+        _require_followed(cls)
     if issubclass(cls, tuple) and hasattr(cls, "_fields"):
         if "_fields" not in vars(cls):
             raise Unsupported(f"it makes a {cls.__name__}; do that in start()")
@@ -305,7 +305,7 @@ def _construct(cls: type, arguments: Sequence[Value], keywords: Named) -> Value:
         given = _bound(cls._fields, arguments, keywords, defaults)
         return values.struct(cls, [objects.settled(value) for value in given.values()])
     if not is_ordinary(cls) or cls.__new__ is not object.__new__ or inspect.isabstract(cls):
-        raise Unsupported(f"it makes a {cls.__name__}; do that in start()")
+        raise Unsupported(f"it makes a {cls.__name__}; {PLAIN_CLASS}")
     made = objects.new_object(cls)
     if not (dataclasses.is_dataclass(cls) and cls.__init__.__code__.co_filename == "<string>"):
         if cls.__init__ is not object.__init__ or arguments or keywords:  # type: ignore[misc]

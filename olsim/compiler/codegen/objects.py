@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Mapping, Sequence
-from types import FunctionType, ModuleType
+from types import ModuleType
 
 import numpy as np
 
@@ -197,15 +197,11 @@ def global_value(thing: object) -> Value:
     """A module's or a class's value. One that could change is read from the shared table."""
     number = program().sources.shared_number(thing)
     if number is None:
+        if isinstance(thing, dict):
+            raise Unsupported("it calls a part of olsim that is plain Python; do that in start()")
         return values.const(thing)
     address = ir.load_constant("ptr", ir.current().heap.plus(8 * heap.SHARED))
     return load(Value(SHARED_OBJECTS, (address,)), str(number))
-
-
-def require_followed(thing: FunctionType | type) -> None:
-    """Code that the cache's key does not cover must not be compiled."""
-    if not program().sources.covers(thing):
-        raise Unsupported(f"compiled code has no '{thing.__name__}'; write it with NumPy or a loop")
 
 
 def _new(cls: type, site: str, start: dict[str, Type], words: int) -> Value:

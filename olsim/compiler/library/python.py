@@ -1,5 +1,6 @@
 """Python's built-in functions."""
 
+import math
 import operator
 from collections.abc import Callable, Iterable
 
@@ -12,11 +13,12 @@ from olsim.compiler.codegen import attributes, calls, casts, ir, numbers, object
 from olsim.compiler.codegen.registry import compiles, primitive
 from olsim.compiler.codegen.tags import class_of, is_iterator, name_of
 from olsim.compiler.codegen.values import Unsupported, Value
-from olsim.compiler.library.basics import ABSENT, advance
+from olsim.compiler.library.basics import ABSENT, advance, require
 from olsim.compiler.library.operators import method
 from olsim.compiler.library.tables import in_any_order
 
 Number = int | float
+_DIGITS = "it rounds to tens, or to very many digits; use np.round"
 Key = Callable[[object], Number] | None
 
 
@@ -132,7 +134,33 @@ def _round(number: Value, ndigits: Value = values.NONE) -> Value:
         return numbers.to_whole(number, lambda reg: ir.intrinsic("rint", reg))
     if cls is np.float64:
         return calls.run(np.round, number, ndigits)
-    raise Unsupported("round() to digits differs between Python and NumPy; use np.round")
+    if cls is float:
+        return calls.run(_round_float, number, ndigits)
+    if cls is int:
+        return calls.run(_round_whole, number, ndigits)
+    raise Unsupported(f"it rounds {name_of(number.type)} to digits; use np.round")
+
+
+def _round_whole(number: int, digits: int) -> int:
+    require(range(digits).stop >= 0, _DIGITS)
+    return number
+
+
+def _round_float(number: float, digits: int) -> float:
+    """Python rounds the exact value, so the product's own error decides what looks like a tie."""
+    require(0 <= digits <= 18, _DIGITS)
+    scale = float(10 ** range(digits).stop)
+    scaled = number * scale
+    require(abs(scaled) < 2.0**51 or not math.isfinite(number), _DIGITS)
+    nearest, error = np.rint(scaled), _error_of_product(number, scale)
+    if abs(scaled - nearest) == 0.5 and error:
+        nearest = np.ceil(scaled) if error > 0 else np.floor(scaled)
+    return float(nearest) / scale
+
+
+@primitive()
+def _error_of_product(a: Value, b: Value) -> Value:
+    return numbers.real(ir.intrinsic("fma", a.reg, b.reg, -(a.reg * b.reg)))
 
 
 @compiles(sum)

@@ -85,6 +85,19 @@ def _weighted(rng: Generator, p: Numbers, total: float) -> int:
     return len(p) - 1
 
 
+def _weighted_distinct(rng: Generator, p: Numbers, size: int) -> Numbers:
+    """Draws all that are still missing at once, and keeps the first of any that repeat."""
+    require(np.count_nonzero(p) >= size, REFUSED)
+    chosen, count = np.zeros(size, np.int64), 0
+    while count < size:
+        sums = np.cumsum(p)
+        for place in np.searchsorted(sums / sums[-1], rng.random(size - count), "right"):
+            if p[place]:
+                chosen[count], p[place] = place, 0
+                count += 1
+    return chosen
+
+
 def _places(
     rng: Generator, count: int, size: Extents | None, replace: bool, p: Numbers | None
 ) -> Numbers:
@@ -95,14 +108,14 @@ def _places(
         if size is None:
             return int(_distinct(rng, count, 1)[0])
         return _distinct(rng, count, np.empty(size).size).reshape(size)
-    if not replace:
-        refuse("compiled code has no choice with p and replace=False")
     p, total = np.asarray(p, float), 0.0
     for chance in p:  # in NumPy's order
         total += float(chance) if chance >= 0 else math.nan
     require(p.ndim == 1 and len(p) == count and abs(total - 1) <= 1e-8, REFUSED)
     if size is None:
         return _weighted(rng, p, total)
+    if not replace:
+        return _weighted_distinct(rng, p.copy(), np.empty(size).size).reshape(size)
     return np.searchsorted(np.cumsum(p) / total, rng.random(size), "right")
 
 

@@ -37,8 +37,11 @@ def _cho_factor(a: Numbers, lower: bool = False) -> tuple[Numbers, bool]:
 
 
 @compiles(linalg.solve_triangular, pure=True)
-def _solve_triangular(a: Numbers, b: Numbers, *, lower: bool = False) -> Numbers:
+def _solve_triangular(a: Numbers, b: Numbers, trans: int | str = 0, lower: bool = False) -> Numbers:
     a, x = _finite(a), _finite(b).copy()
+    require(trans in (0, 1, 2, "N", "T", "C"), "there is no such 'trans'")
+    if trans not in (0, "N"):
+        a, lower = a.T, not lower
     require(a.shape == (len(x), len(x)) and np.diagonal(a).all(), "a matrix is singular")
     for i in range(len(x)) if lower else range(len(x) - 1, -1, -1):
         solved = slice(0, i) if lower else slice(i + 1, len(x))
@@ -60,3 +63,11 @@ def _solve(a: Numbers, b: Numbers, *, assume_a: str | None = None) -> Numbers:
     if assume_a not in (None, "gen"):
         refuse("compiled code has assume_a for 'gen' and 'pos' only")
     return np.linalg.solve(_finite(a), _finite(b))
+
+
+@compiles(linalg.norm, pure=True)
+def _norm(a: Numbers, ord: float | str | None = None, axis: int | None = None) -> Numbers:
+    found = np.linalg.norm(_finite(a), ord, axis)
+    require(np.isfinite(found).all(), "a norm overflows")  # SciPy's scales its vector first.
+    by_blas = np.ndim(a) == 1 and axis is None and ord in (None, 2) and len(a) > 0
+    return float(found) if by_blas else found

@@ -1,4 +1,4 @@
-"""The normal distribution and the entropy of `scipy.stats`."""
+"""The normal distribution, the quantiles of three more, and the entropy of `scipy.stats`."""
 
 import math
 
@@ -9,11 +9,13 @@ from olsim.compiler.codegen.registry import compiles
 from olsim.compiler.library.basics import Numbers, refuse, require
 
 _NORMAL, _LOG_ROOT = type(stats.norm), math.log(2 * math.pi) / 2
+_BETA, _STUDENT, _CHI2 = type(stats.beta), type(stats.t), type(stats.chi2)
+_OUTSIDE = "a quantile's arguments are at or beyond their limits"
 
 
 def _check(distribution: object, scale: Numbers) -> None:
     if type(distribution) is not _NORMAL:
-        refuse("of scipy.stats, compiled code has only norm; use scipy.special")
+        refuse("of scipy.stats, compiled code has norm, and ppf of beta, t and chi2; use scipy.special")
     require(np.all(np.greater(scale, 0)), "a scale is not positive")
 
 
@@ -43,7 +45,34 @@ def _pdf(distribution: object, x: Numbers, loc: Numbers = 0, scale: Numbers = 1)
 
 
 @compiles(_NORMAL.ppf)
-def _ppf(distribution: object, q: Numbers, loc: Numbers = 0, scale: Numbers = 1) -> Numbers:
+def _ppf(distribution: object, q: Numbers, *given: Numbers, **named: Numbers) -> Numbers:
+    cls = type(distribution)
+    own = _beta if cls is _BETA else _student if cls is _STUDENT else _chi2 if cls is _CHI2 else None
+    if own is None:
+        return _normal(distribution, q, *given, **named)
+    found = own(np.asarray(q, float), *given, **named)
+    require(np.all(np.greater(q, 0) & np.less(q, 1) & np.isfinite(found)), _OUTSIDE)
+    return found
+
+
+def _positive(shape: Numbers) -> Numbers:
+    require(np.all(np.greater(shape, 0) & np.isfinite(shape)), _OUTSIDE)
+    return np.asarray(shape, float)
+
+
+def _beta(q: Numbers, a: Numbers, b: Numbers) -> Numbers:
+    return special.betaincinv(_positive(a), _positive(b), q)
+
+
+def _student(q: Numbers, df: Numbers) -> Numbers:
+    return special.stdtrit(_positive(df), q)
+
+
+def _chi2(q: Numbers, df: Numbers) -> Numbers:
+    return 2 * special.gammaincinv(_positive(df) / 2, q)
+
+
+def _normal(distribution: object, q: Numbers, loc: Numbers = 0, scale: Numbers = 1) -> Numbers:
     _check(distribution, scale)
     return special.ndtri(np.asarray(q, float)) * scale + loc
 

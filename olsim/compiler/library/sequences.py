@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
-from olsim.compiler.codegen import calls, casts, flow, indexing, ir, objects, values
+from olsim.compiler.codegen import attributes, calls, casts, flow, indexing, ir, objects, values
 from olsim.compiler.codegen.registry import compiles, primitive, unchecked
 from olsim.compiler.codegen.tags import class_of, is_sequence
 from olsim.compiler.codegen.values import Value, WouldRaise
@@ -242,3 +242,11 @@ def _filtered(test: Callable[..., object] | None, items: Iterator[object]) -> It
 @compiles(filter)
 def _filter(test: Callable[..., object] | None, iterable: Iterable[object]) -> Iterator[object]:
     return _filtered(test, iter(iterable))
+
+
+@primitive(attributes.REPLACE)
+def _replace(record: Value, /, **changes: Value) -> Value:
+    fields = dict(zip(record.tag._fields, record.items, strict=True))
+    if changes.keys() - fields.keys():
+        raise WouldRaise("a named tuple has no such field")
+    return values.struct(record.tag, [objects.settled(v) for v in (fields | changes).values()])

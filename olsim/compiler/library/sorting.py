@@ -161,8 +161,12 @@ def _quantile_of(line: Numbers, q: float, method: str) -> float:
     if method == "linear":
         share = place - math.floor(place)
         return low + (high - low) * share if share < 0.5 else high - (high - low) * (1 - share)
+    if method == "nearest":
+        return ordered[round(place)]
+    if method == "inverted_cdf":
+        return ordered[max(math.ceil(len(line) * float(q) - 1), 0)]
     if method not in ("lower", "higher"):
-        refuse("compiled code has the methods 'linear', 'lower' and 'higher' for quantiles")
+        refuse("compiled code has no such method of quantile; use 'linear' or 'inverted_cdf'")
     return low if method == "lower" else high
 
 
@@ -302,3 +306,36 @@ def _intersect1d(ar1: Numbers, ar2: Numbers) -> Numbers:
 @compiles(np.union1d, pure=True)
 def _union1d(ar1: Numbers, ar2: Numbers) -> Numbers:
     return np.unique(np.concatenate((ar1, ar2), axis=None))
+
+
+@compiles(np.triu_indices, pure=True)
+def _triu_indices(n: int, k: int = 0) -> tuple[Numbers, ...]:
+    return np.nonzero(~np.tri(n, n, k - 1, bool))
+
+
+@compiles(np.tril_indices, pure=True)
+def _tril_indices(n: int, k: int = 0) -> tuple[Numbers, ...]:
+    return np.nonzero(np.tri(n, n, k, bool))
+
+
+@compiles(np.diag_indices, pure=True)
+def _diag_indices(n: int) -> tuple[Numbers, ...]:
+    return (np.arange(n),) * 2
+
+
+@compiles(np.diag_indices_from, pure=True)
+def _diag_indices_from(arr: Numbers) -> tuple[Numbers, ...]:
+    require(arr.ndim > 1 and min(arr.shape) == max(arr.shape), "a matrix is not square")
+    return (np.arange(len(arr)),) * arr.ndim
+
+
+@compiles(np.ravel_multi_index, pure=True)
+def _ravel_multi_index(multi_index: tuple[Numbers, ...], dims: tuple[int, ...]) -> Numbers:
+    require(len(multi_index) == len(dims) > 0 and math.prod(dims) > 0, "an index is out of range")
+    place = np.int64(0)
+    for index, extent in zip(multi_index, dims, strict=True):
+        if np.asarray(index).dtype != np.int64:
+            refuse("ravel_multi_index() needs whole numbers")
+        require(np.all(np.greater_equal(index, 0) & np.less(index, extent)), "an index is out of range")
+        place = place * extent + np.asarray(index)
+    return place

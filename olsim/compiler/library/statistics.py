@@ -12,6 +12,7 @@ from olsim.compiler.codegen.registry import compiles, primitive, unchecked
 from olsim.compiler.codegen.values import Value
 from olsim.compiler.library.arrays import at_axis, from_rows, rows_along
 from olsim.compiler.library.basics import (
+    ABSENT,
     Axis,
     Numbers,
     axes_of,
@@ -301,9 +302,14 @@ def _cumprod(a: Numbers, axis: Axis = None) -> Numbers:
 
 
 @compiles(np.diff, pure=True)
-def _diff(a: Numbers, n: int = 1, axis: int = -1) -> Numbers:
+def _diff(a: Numbers, n: int = 1, axis: int = -1, prepend: Numbers = ABSENT) -> Numbers:
     a = np.asarray(a)
     require(n >= 0, "a count is negative")
+    if prepend is not ABSENT:
+        if a.ndim != 1:
+            refuse("compiled code prepends to a vector only; use np.concatenate")
+        require(n > 0, "it takes no differences")
+        a = np.concatenate((np.atleast_1d(prepend), a))
     for _ in range(n):
         later, earlier = a[at_axis(a, axis, slice(1, None))], a[at_axis(a, axis, slice(-1))]
         a = later != earlier if a.dtype.kind == "b" else later - earlier
@@ -323,3 +329,11 @@ def _bincount(x: Numbers, /, weights: Numbers | None = None, minlength: int = 0)
     for i, place in enumerate(x):
         counts[int(place)] += 1 if weights is None else weights[i]
     return counts
+
+
+@compiles(np.trapezoid, pure=True)
+def _trapezoid(y: Numbers, x: Numbers | None = None, dx: float = 1.0, axis: int = -1) -> Numbers:
+    if x is not None and np.ndim(x) != 1:
+        refuse("compiled code has trapezoid for a vector of points only")
+    lines, widths = np.moveaxis(np.asarray(y), axis, -1), dx if x is None else np.diff(x)
+    return np.sum(widths * (lines[..., 1:] + lines[..., :-1]) / 2.0, -1)

@@ -1,7 +1,6 @@
 """Answers the calls that compiled code makes into Python. They must cost about a microsecond."""
 
 import ctypes
-import operator
 import struct
 import sys
 from collections.abc import Callable, Sequence
@@ -15,10 +14,7 @@ from olsim.compiler.refusals import NeedsPython
 from olsim.compiler.runtime import heap
 from olsim.compiler.runtime.packing import Image
 
-Words = Sequence[int]
-Reader = Callable[[Words], object]
-
-_VECTOR, _OTHER = Array(types.FLOAT64, 1), "something else"
+_FLOAT, _VECTOR, _OTHER = types.FLOAT64, Array(types.FLOAT64, 1), "something else"
 _NUMBERS = {c: n for n, c in enumerate((bool, int, float, np.bool_, np.int64, np.float64), 3)}
 # What a player's method may return with no more compiling. A message names one by its place.
 MOVES: tuple[Type, ...] = (types.NONE, Const(_OTHER), _VECTOR)
@@ -69,10 +65,9 @@ class Answerer:
 
     def _answer_to(self, callback: Callback) -> Callable[[memoryview], None]:
         slots = [slot for kind in callback.given for slot in types.slots(kind)]
-        unpack = struct.Struct("8x" + "".join("d" if s == "double" else "q" for s in slots))
-        of_player = isinstance(callback.given[0], InPython)
-        callee, *readers = self._readers(callback.given, range(len(slots)), of_player)
-        split = len(readers) - len(callback.names)
+        layout = struct.Struct("8x" + "".join("d" if s == "double" else "q" for s in slots))
+        unpack, of_player = layout.unpack_from, isinstance(callback.given[0], InPython)
+        call = _Call(callback, self._image, self._players).function()
         numbers = {kind: number for number, kind in enumerate(callback.results)}
 
         def send(result: object, words: memoryview) -> None:
@@ -87,12 +82,11 @@ class Answerer:
                 words[place] = _word_of(leaf)
 
         def from_player(words: memoryview) -> None:
-            given = unpack.unpack_from(words)
-            result = callee(given)(*[read(given) for read in readers])  # type: ignore[operator]
+            result = call(*unpack(words))
             if result is None:
                 words[0] = 0
-            elif type(result) is np.ndarray and result.dtype is types.FLOAT64 and result.ndim == 1:
-                self._kept = result = np.ascontiguousarray(result)
+            elif type(result) is np.ndarray and result.strides == (8,) and result.dtype is _FLOAT:
+                self._kept = result
                 words[0], words[1] = 2, id(result)
             elif type(result) in _NUMBERS and (type(result) is not int or result.bit_length() < 64):
                 words[0], words[1] = _NUMBERS[type(result)], _word_of(result)
@@ -100,12 +94,9 @@ class Answerer:
                 send(_as_move(result), words)
 
         def from_library(words: memoryview) -> None:
-            self.libraries, given = True, unpack.unpack_from(words)
-            arguments = [read(given) for read in readers]
-            function = cast(Callable[..., object], callee(given))
-            named = dict(zip(callback.names, arguments[split:], strict=True))
+            self.libraries = True
             try:
-                result = function(*arguments[:split], **named)
+                result = call(*unpack(words))
             except Exception as error:  # The plugin may catch it.
                 raise NeedsPython.because(f"a call raises {type(error).__name__}") from None
             outputs = result if isinstance(result, tuple) else (result,)
@@ -116,69 +107,91 @@ class Answerer:
 
         return from_player if of_player else from_library
 
-    def _readers(self, kinds: Sequence[Type], places: Words, copies: bool) -> list[Reader]:
+
+class _Call:
+    """Writes a callback as one expression in its message's words, which is twice as quick as a
+    function for each argument. A player gets copies of arrays, and a library gets views.
+    """
+
+    def __init__(self, callback: Callback, image: Image, players: Sequence[object]) -> None:
+        self._callback, self._image, self._players = callback, image, players
+        self._copies = isinstance(callback.given[0], InPython)
+        self._space: dict[str, object] = {}
+
+    def function(self) -> Callable[..., object]:
+        given, names = self._callback.given, self._callback.names
+        words = [f"w{i}" for i in range(sum(len(types.slots(kind)) for kind in given))]
+        callee, *arguments = self._each(given, words)
+        split = len(arguments) - len(names)
+        arguments[split:] = map("{}={}".format, names, arguments[split:])
+        text = f"lambda {', '.join(words)}: {callee}({', '.join(arguments)})"
+        return cast(Callable[..., object], eval(text, self._space))
+
+    def _name(self, thing: object) -> str:
+        self._space[name := f"k{len(self._space)}"] = thing
+        return name
+
+    def _each(self, kinds: Sequence[Type], words: Sequence[str]) -> list[str]:
         found = []
         for kind in kinds:
             count = len(types.slots(kind))
-            found.append(self._reader(kind, places[:count], copies))
-            places = places[count:]
+            found.append(self._value(kind, words[:count]))
+            words = words[count:]
         return found
 
-    def _reader(self, kind: Type, places: Words, copies: bool) -> Reader:
-        """Of the value whose slots are at these places. Arrays are `copies`, or else views."""
+    def _value(self, kind: Type, words: Sequence[str]) -> str:
+        name = self._name
         match kind:
             case Scalar() if kind.python and kind.dtype.kind != "b":
-                return operator.itemgetter(places[0])
+                return words[0]
             case Scalar() if kind.dtype.kind in "bf":
-                make = bool if kind.python else kind.dtype.type
-                return lambda words: make(words[places[0]])
+                return f"{name(bool if kind.python else kind.dtype.type)}({words[0]})"
             case Scalar():
-                return lambda words: np.int64(words[places[0]]).astype(kind.dtype)
+                return f"{name(np.int64)}({words[0]}).astype({name(kind.dtype)})"
             case Array():
-                return _array_reader(kind, operator.itemgetter(*places[1:]), copies)
+                return f"{name(_array_reader(kind, self._copies))}({', '.join(words[1:])})"
             case Struct():
-                readers, tag = self._readers(kind.items, places, copies), kind.tag
+                tag, items = kind.tag, f"[{', '.join(self._each(kind.items, words))}]"
                 if isinstance(tag, type) and issubclass(tag, tuple):
-                    return lambda words: tuple.__new__(tag, [read(words) for read in readers])
-                if not isinstance(tag, type | types.Bound):  # a list that is written in the call
-                    return lambda words: [read(words) for read in readers]
-                return lambda words: parts.joined(tag, [read(words) for read in readers])
+                    return f"{name(tuple.__new__)}({name(tag)}, {items})"
+                if isinstance(tag, type | types.Bound):
+                    return f"{name(parts.joined)}({name(tag)}, {items})"
+                return items  # a list that is written in the call
             case types.Union():
-                options = [
-                    self._reader(one, [places[i] for i in types.places(kind, one)], copies)
-                    for one in kind.options
-                ]
-                return lambda words: options[words[places[0]]](words)
+                own = ([words[i] for i in types.places(kind, one)] for one in kind.options)
+                options = enumerate(map(self._value, kind.options, own))
+                return f"({''.join(f'{v} if {words[0]} == {n} else ' for n, v in options)}None)"
             case InPython():
-                return lambda words: getattr(self._players[kind.number], kind.method)
+                return f"{name(self._players[kind.number])}.{kind.method}"
             case types.Ref():
-                return lambda words: self._image.copy_of_list(kind, words[places[0]])
+                return f"{name(self._image.copy_of_list)}({name(kind)}, {words[0]})"
             case types.Rng():
-                return lambda words: self._image.generators[words[places[0]]]
-        return lambda words: cast(Const, kind).value
+                return f"{name(self._image.generators)}[{words[0]}]"
+        return name(cast(Const, kind).value)
 
 
-def _array_reader(kind: Array, fields: Callable[[Words], Words], copies: bool) -> Reader:
-    dtype, ndim, width = kind.dtype, kind.ndim, kind.dtype.itemsize
+def _array_reader(kind: Array, copies: bool) -> Callable[..., np.ndarray]:
+    dtype, ndim, width, from_bytes = kind.dtype, kind.ndim, kind.dtype.itemsize, np.frombuffer
     fixed = (Access.READ_ONLY.value, Access.LENT.value)
 
-    def view(words: Words) -> np.ndarray:
-        data, access, *extents = fields(words)
+    def view(data: int, access: int, *extents: int) -> np.ndarray:
         array = np.ndarray(extents[:ndim], dtype, _MEMORY, data - 8, extents[ndim:])
         array.flags.writeable = access == Access.WRITABLE
         return array
 
-    def copy(words: Words) -> np.ndarray:
-        data, access, length, stride, *_ = fields(words)
+    def copy(data: int, access: int, *extents: int) -> np.ndarray:
         if access not in fixed:
             raise NeedsPython.because("the game lets a player change one of its arrays")
-        if ndim == 1 and stride == width:
-            return np.frombuffer(_MEMORY[data - 8 : data - 8 + length * width].tobytes(), dtype)
-        array = view(words).copy()
+        array = view(data, access, *extents).copy()
         array.flags.writeable = False
         return array
 
-    return copy if copies else view
+    def copy_vector(data: int, access: int, length: int, stride: int) -> np.ndarray:
+        if stride == width and access in fixed:
+            return from_bytes(_MEMORY[data - 8 : data - 8 + length * width].tobytes(), dtype)
+        return copy(data, access, length, stride)
+
+    return view if not copies else copy_vector if ndim == 1 else copy
 
 
 def _is_lent(array: np.ndarray) -> bool:
