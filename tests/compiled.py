@@ -11,7 +11,7 @@ import warnings
 
 import numpy as np
 
-from olsim.compiler.refusals import CannotCompile, NeedsPython
+from olsim.compiler.refusals import CannotCompile, NeedsPython, Recompiled
 from olsim.compiler.runtime.loop import Loop
 from olsim.core.plugin import Plugin
 
@@ -52,6 +52,15 @@ def options(first, **named):
 
 
 def run_compiled(root, first=1):
+    before = copy.deepcopy(vars(root))
+    try:
+        return _run_once(root, first)
+    except Recompiled:
+        vars(root).update(before)
+        return _run_once(root, first)
+
+
+def _run_once(root, first):
     loop = Loop(root, Plugin, lambda: None)
     if loop.code.blockers:
         raise CannotCompile(*loop.code.blockers)

@@ -2,6 +2,9 @@
 
 from typing import NamedTuple
 
+# A loop that gives up for this reason is compiled again, to broadcast along last axes too.
+MISFIT = "it combines arrays of different shapes"
+
 
 class Blocker(NamedTuple):
     """A line that must run in Python. `owner` is the qualified name of its function."""

@@ -1,12 +1,18 @@
 """Each ordinary plugin compiles and agrees with Python, or falls back with its line and a hint."""
 
+import gc
 import re
+import sys
 
 import numpy as np
 import pytest
 
 import olsim
+import ordinary_learners
 import ordinary_plugins
+from olsim.compiler.analysis.sources import Sources
+from olsim.compiler.codegen import build
+from olsim.core.parameters import parameters_of
 from playing import first, noticed, play, replay
 
 RNG = np.random.default_rng(0)
@@ -51,6 +57,51 @@ def test_compiles_and_agrees_or_says_why_not(cls):
     assert re.match(f"The learner '{cls.__name__}' (runs uncompiled|calls Python)", notice)
     assert hint in notice
     assert re.search(rf"ordinary_plugins.py, line \d+: {re.escape(line)}", notice)
+
+
+LEARNERS = [cls for cls in vars(ordinary_learners).values() if hasattr(cls, "plays")]
+# What the notice of each that does not compile must say.
+PARTLY = {
+    "FullAdaGrad": ["calls Python in its rounds", "no 'eigh'; use np.linalg.eigh"],
+    "ClippedByQuantile": ["it logs; remove that", "logger.debug("],
+    "ContextTree": ["use sorted()", "for context in set(contexts)"],
+    "GrowingTree": ["no __slots__", "node = self.root", "node.children = ["],
+}
+
+
+@pytest.mark.parametrize("cls", LEARNERS, ids=lambda cls: cls.__name__)
+def test_research_code_compiles_unedited(cls, monkeypatch):
+    monkeypatch.setattr(build, "SPEED_LEVEL", 0)
+    game, adversary = OPPONENTS[cls.plays]
+    results, notices = noticed(game, cls, adversary, rounds=60)
+    plain = play(game, cls, adversary, rounds=60, compiled=False)
+    np.testing.assert_allclose(results.curves["loss"], plain.curves["loss"], rtol=1e-9)
+    words = PARTLY.get(cls.__name__, [])
+    assert (first(results)["mode"], len(notices)) == (("mixed", 1) if words else ("compiled", 0))
+    assert [phrase for phrase in words if phrase not in notices[0]] == []
+
+
+class ManyWords(ordinary_plugins.Base):
+    def start(self, game):
+        super().start(game)
+        self.log = [(f"word {number}", 0.5) for number in range(20_000)]
+
+    def update(self, losses):
+        self.total += losses * self.log[0][1]
+
+
+def test_a_long_list_of_texts_is_refused_at_once_and_python_is_left_as_it_was():
+    game, adversary = OPPONENTS["experts"]
+    limit = sys.getrecursionlimit()
+    (notice,) = noticed(game, ManyWords, adversary)[1]
+    assert "over 64 different texts" in notice
+    assert (sys.getrecursionlimit(), gc.isenabled()) == (limit, True)
+
+
+def test_the_state_of_a_loop_holds_no_cache_of_olsim():
+    sources = Sources([olsim.Rules], "game", frozenset(["olsim"]))
+    assert sources.covers(parameters_of)
+    assert sources.shared == []
 
 
 class Unbound(ordinary_plugins.Base):

@@ -31,6 +31,8 @@ _PROTOCOLS = """lt le eq ne gt ge neg pos abs invert bool len call hash getitem 
 # The methods that Python calls without their being named.
 _SPECIAL = {f"__{prefix}{name}__" for name in _OPERATORS.split() for prefix in ("", "r", "i")}
 _SPECIAL |= {f"__{name}__" for name in _PROTOCOLS.split()}
+_COPYING = {f"__{name}__" for name in ("copy", "deepcopy", "getstate", "setstate", "reduce")}
+_COPYING |= {"__reduce_ex__", "__new__"}
 _MAKING = {"__init__", "__post_init__"}
 
 
@@ -132,6 +134,7 @@ class Sources:
         self, roots: Iterable[type | types.FunctionType], entry: str, packages: frozenset[str]
     ) -> None:
         self.roots, self.packages, self.used = frozenset(roots), packages, {entry}
+        self.copies = False  # whether it may copy an object, with attributes that it never names
         ordered = sorted(self.roots, key=_place_of)
         known = 0
         while known != len(self.used):
@@ -153,6 +156,12 @@ class Sources:
 
     def covers(self, thing: object) -> bool:
         return thing in self.things
+
+    def can_copy(self, cls: type) -> bool:
+        """Whether the state has every attribute of such objects, as a copy needs."""
+        own = [base for base in cls.__mro__[:-1] if base is not types.SimpleNamespace]
+        special = any(package_of(base) == "olsim" or _COPYING & vars(base).keys() for base in own)
+        return self.copies and not special
 
     def shared_number(self, value: object) -> int | None:
         return self._shared_numbers.get(id(value))
@@ -229,6 +238,7 @@ class Sources:
             fixed = isinstance(thing, enum.Enum | np.finfo | np.iinfo)
             label = repr(thing) if fixed else getattr(thing, "__name__", "")
             return f"{type(thing).__qualname__}:{package_of(thing)}.{label}"
+        self.copies |= package_of(thing) == "copy" and not isinstance(thing, type)
         text = f"{type(value).__name__} {package_of(thing)}.{thing.__name__}"
         if not self.follows(thing):
             return text

@@ -111,7 +111,8 @@ class State:
             return Opaque(f"a {cls.__name__}", PLAIN_CLASS)
         self.met |= {cls} - {SimpleNamespace}
         own = vars(value)
-        fields = self.sources.class_data(cls) | {n: own[n] for n in self.sources.used & own.keys()}
+        names = own if self.sources.can_copy(cls) else self.sources.used & own.keys()
+        fields = self.sources.class_data(cls) | {name: own[name] for name in names}
         return self._record(value, Ref(f"{path}:{cls.__name__}", cls), dict(sorted(fields.items())))
 
     def _is_made_function(self, value: object) -> bool:

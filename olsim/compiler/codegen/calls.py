@@ -96,6 +96,8 @@ def call(callee: Value, arguments: Sequence[Value], keywords: Named) -> Value:
         return _evaluated(thing, arguments, keywords)
     if not callable(thing):
         raise WouldRaise(f"it calls {name_of(callee.type)}")
+    if entry_of(method := type(thing).__call__):
+        return call(Value(Const(method)), [callee, *arguments], keywords)
     raise Unsupported(advice.for_call(thing))
 
 

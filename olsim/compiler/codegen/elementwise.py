@@ -5,6 +5,7 @@ Every operation rounds as NumPy's does; only `exp`, `log` and powers may differ,
 
 import contextlib
 import dataclasses
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -16,11 +17,12 @@ from olsim.compiler.codegen import calls, casts, flow, ir, kernels, lanes, value
 from olsim.compiler.codegen.arrays import View, each_index, new_array
 from olsim.compiler.codegen.ir import Reg
 from olsim.compiler.codegen.kernels import Kernel
+from olsim.compiler.codegen.program import program
 from olsim.compiler.codegen.registry import cold
 from olsim.compiler.codegen.tags import class_of, is_sequence, name_of
 from olsim.compiler.codegen.values import Unsupported, Value, WouldRaise
+from olsim.compiler.refusals import MISFIT
 
-_MISFIT = "it combines arrays of different shapes"
 
 
 def _first(loaded: Sequence[Reg], count: int) -> Reg:
@@ -67,6 +69,20 @@ class Expression:
     def astype(self, dtype: np.dtype) -> "Expression":
         return self.mapped(lambda items: casts.cast(items, self.dtype, dtype), dtype)
 
+    def stretched(self, length: Reg) -> "Expression":
+        """With a last axis of that length, if it turns out to have length 1."""
+        if not self.shape or self.shape[-1].known == 1 or self.shape[-1].name == length.name:
+            return self
+        single = self.shape[-1].eq(1)
+        last = ir.select(single, length, self.shape[-1])
+
+        def spread(view: View) -> View:
+            stride = ir.select(single, ir.whole(0), view.strides[-1])
+            return view.recut([*view.shape[:-1], last], [*view.strides[:-1], stride])
+
+        views = [view if view.is_column else spread(view) for view in self.views]
+        return Expression(self.dtype, [*self.shape[:-1], last], views, self.items)
+
     def compute(self) -> Value:
         target = new_array(self.shape, self.dtype)
         self.fill(target)
@@ -112,9 +128,9 @@ def common_shape(one: Sequence[Reg], other: Sequence[Reg]) -> list[Reg]:
         if b.known == 1:
             shape[axis] = a
         elif axis == -1:
-            flow.give_up_if(a.ne(b), _MISFIT)
+            flow.give_up_if(a.ne(b), MISFIT)
         else:
-            flow.give_up_if(a.ne(b) & a.ne(1) & b.ne(1), _MISFIT)
+            flow.give_up_if(a.ne(b) & a.ne(1) & b.ne(1), MISFIT)
             shape[axis] = ir.select(a.eq(1), b, a)
     return shape
 
@@ -126,10 +142,18 @@ def require_shape(shape: Sequence[Reg], target: Sequence[Reg], *, anywhere: bool
     for axis in range(-len(shape), 0):
         a, b = shape[axis], target[axis]
         if a.name != b.name and a.known != 1:
-            flow.give_up_if(a.ne(b) & (a.ne(1) if axis < -1 or anywhere else ir.TRUE), _MISFIT)
+            flow.give_up_if(a.ne(b) & (a.ne(1) if axis < -1 or anywhere else ir.TRUE), MISFIT)
+
+
+def _stretches() -> bool:
+    """That makes loops slower, so a plugin's lines get it only once one of them has needed it."""
+    return MISFIT in program().results and bool(ir.current().place)
 
 
 def combined(kernel: Kernel, operands: Sequence[Expression], dtype: np.dtype) -> Expression:
+    if _stretches() and (lengths := [one.shape[-1] for one in operands if one.shape]):
+        longest = functools.reduce(lambda a, b: ir.select(a.eq(1), b, a), lengths)
+        operands = [operand.stretched(longest) for operand in operands]
     shape: Sequence[Reg] = []
     for operand in operands:
         shape = common_shape(shape, operand.shape)
@@ -267,6 +291,7 @@ def assign(target: View, value: Value) -> None:
     """`target[...] = value`, as if every item had been computed first."""
     target.require_writable()
     source = operand(value, target.dtype)
+    source = source.stretched(target.shape[-1]) if _stretches() else source
     require_shape(source.shape, target.shape)
     views = [apart_from(target, view, in_step=True) for view in source.views]
     dataclasses.replace(source, views=views).fill(target)

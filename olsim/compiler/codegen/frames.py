@@ -157,7 +157,7 @@ class Frame(Instructions):
             program().read.add(EACH_PASS)
             if program().surveys:
                 return values.UNKNOWN
-            if op.name == "call" and callbacks.can_call(*(call := parted(op, given))):
+            if op.name == "call" and given and callbacks.can_call(*(call := parted(op, given))):
                 site = f"{self.source.code.co_qualname} {op.line} {self.index}"
                 return callbacks.call_back(site, *call)
             raise WouldRaise(str(error)) from None

@@ -178,7 +178,8 @@ def kept(value: Value) -> Value:
             or isinstance(kind, types.InPython)
             or (isinstance(kind, Const) and isinstance(kind.value, ModuleType))
         ):
-            raise Unsupported(f"it keeps a {class_of(kind).__name__} beyond the round")
+            what = f"it puts a {class_of(kind).__name__} in an attribute or a container"
+            raise Unsupported(f"{what}; use it at once, or make it in start()")
     if not any(isinstance(kind, Array) for kind in types.within(value.type)):
         return value
     if isinstance(value.type, Union):

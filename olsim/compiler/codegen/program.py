@@ -29,7 +29,8 @@ class Program(ir.Module):
     """A pass that widens a field adds its shape to the `changed`, whose code must be written again.
 
     A program that `surveys` only notes the `blockers`. Any other calls back into Python there if it
-    can, and else gives up. `results` has the types that each such call has given.
+    can, and else gives up. `results` has the types that each such call has given, and `MISFIT`
+    if arrays must broadcast along a last axis that is not known to have length 1.
     """
 
     def __init__(

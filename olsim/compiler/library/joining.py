@@ -111,13 +111,44 @@ def _insert(arr: Numbers, obj: int, values: Numbers) -> Numbers:
 
 
 @compiles(np.pad, pure=True)
-def _pad(array: Numbers, pad_width: Extents, *, constant_values: float = 0) -> Numbers:
-    if np.ndim(array) != 1 or np.ndim(pad_width) > 1 or np.ndim(constant_values):
-        refuse("compiled code pads a vector with one number only; use np.concatenate")
+def _pad(
+    array: Numbers, pad_width: Extents, mode: str = "constant", *, constant_values: float = 0
+) -> Numbers:
+    if mode != "constant" or np.ndim(constant_values):
+        refuse("compiled code pads with one number only; use np.concatenate")
     array = np.asarray(array)
-    before, after = np.broadcast_to(pad_width, 2)
-    ends = [np.full(count, constant_values, array.dtype) for count in (before, after)]
-    return np.concatenate((ends[0], array, ends[1]))
+    widths = np.broadcast_to(pad_width, (array.ndim, 2))
+    require(not np.any(widths < 0), "a count is negative")
+    shape, inside = _padded(array.shape, widths)
+    made = np.full(shape, constant_values, array.dtype)
+    made[inside] = array
+    return made
+
+
+def _padded(shape: tuple[int, ...], widths: Numbers) -> tuple[tuple[int, ...], tuple[slice, ...]]:
+    if len(shape) == 0:
+        return (), ()
+    (before, after), (extents, inside) = widths[0], _padded(shape[1:], widths[1:])
+    return (before + shape[0] + after, *extents), (slice(before, before + shape[0]), *inside)
+
+
+@compiles(np.block, pure=True)
+def _block(arrays: Sequence[Parts]) -> Numbers:
+    if not (has_fixed_length(arrays) and isinstance(arrays, list) and type(arrays[0]) is list):
+        refuse("compiled code has block for a list of lists in the call; use np.concatenate")
+    return np.concatenate(_each(_row_of_blocks, arrays), -2)
+
+
+def _row_of_blocks(blocks: Parts) -> Numbers:
+    if not isinstance(blocks, list):
+        raise TypeError
+    return np.concatenate(_each(_as_block, blocks), -1)
+
+
+def _as_block(block: Numbers) -> Numbers:
+    if isinstance(block, (list, tuple)):
+        refuse("compiled code has block for a list of lists in the call; use np.concatenate")
+    return np.atleast_2d(block)
 
 
 @compiles(np.array_split)

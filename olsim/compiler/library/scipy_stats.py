@@ -5,17 +5,21 @@ import math
 import numpy as np
 from scipy import special, stats
 
-from olsim.compiler.codegen.registry import compiles
+from olsim.compiler.codegen import objects, values
+from olsim.compiler.codegen.registry import compiles, primitive
+from olsim.compiler.codegen.tags import class_of
+from olsim.compiler.codegen.values import Unsupported, Value
 from olsim.compiler.library.basics import Numbers, refuse, require
 
 _NORMAL, _LOG_ROOT = type(stats.norm), math.log(2 * math.pi) / 2
 _BETA, _STUDENT, _CHI2 = type(stats.beta), type(stats.t), type(stats.chi2)
+_OTHERS = "of scipy.stats, compiled code has norm, and ppf of beta, t and chi2; use scipy.special"
 _OUTSIDE = "a quantile's arguments are at or beyond their limits"
 
 
 def _check(distribution: object, scale: Numbers) -> None:
     if type(distribution) is not _NORMAL:
-        refuse("of scipy.stats, compiled code has norm, and ppf of beta, t and chi2; use scipy.special")
+        refuse(_OTHERS)
     require(np.all(np.greater(scale, 0)), "a scale is not positive")
 
 
@@ -75,6 +79,39 @@ def _chi2(q: Numbers, df: Numbers) -> Numbers:
 def _normal(distribution: object, q: Numbers, loc: Numbers = 0, scale: Numbers = 1) -> Numbers:
     _check(distribution, scale)
     return special.ndtri(np.asarray(q, float)) * scale + loc
+
+
+class _Frozen:
+    """What `norm(loc, scale)` gives. It lasts no longer than the round."""
+
+    _fields = ("distribution", "loc", "scale")
+
+    def cdf(self, x: Numbers) -> Numbers:
+        return self.distribution.cdf(x, self.loc, self.scale)
+
+    def sf(self, x: Numbers) -> Numbers:
+        return self.distribution.sf(x, self.loc, self.scale)
+
+    def pdf(self, x: Numbers) -> Numbers:
+        return self.distribution.pdf(x, self.loc, self.scale)
+
+    def logpdf(self, x: Numbers) -> Numbers:
+        return self.distribution.logpdf(x, self.loc, self.scale)
+
+    def ppf(self, q: Numbers) -> Numbers:
+        return self.distribution.ppf(q, self.loc, self.scale)
+
+    def __getattr__(self, name: str) -> object:
+        """So that any other method is left to Python, and is no mistake of the plugin's."""
+
+
+@primitive(_NORMAL.__call__)
+def _freeze(
+    distribution: Value, loc: Value = values.const(0), scale: Value = values.const(1)
+) -> Value:
+    if class_of(distribution.type) is not _NORMAL:
+        raise Unsupported(_OTHERS)
+    return values.struct(_Frozen, [distribution, objects.settled(loc), objects.settled(scale)])
 
 
 @compiles(stats.entropy, pure=True)

@@ -228,13 +228,26 @@ def _nanargmax(a: Numbers) -> int:
 
 
 @compiles(np.cov, pure=True)
-def _cov(m: Numbers, *, rowvar: bool = True, bias: bool = False) -> Numbers:
+def _cov(m: Numbers, y: Numbers | None = None, rowvar: bool = True, bias: bool = False) -> Numbers:
     m = np.asarray(m, float)
+    if y is not None:
+        require(np.size(m) > 1 and np.size(y) > 1, "it has too few numbers")
+        require(rowvar or min(len(m), len(y)) > 1, "it has too few numbers")
+        both = np.vstack((m, y)) if rowvar else np.column_stack((m, y))
+        return _cov(both, None, rowvar, bias)
     require(m.ndim < 3 and m.size > 0 and (m.ndim == 1 or len(m) > 1), "it has too few numbers")
     rows = np.atleast_2d(m if rowvar else m.T)
     centred = rows - rows.mean(1, keepdims=True)
     found = centred @ centred.T / (rows.shape[1] - (not bias))
     return found[0, 0] if m.ndim == 1 or len(found) == 1 else found
+
+
+@compiles(np.corrcoef, pure=True)
+def _corrcoef(x: Numbers, y: Numbers | None = None, rowvar: bool = True) -> Numbers:
+    found = np.cov(x, y, rowvar)
+    require(np.ndim(found) == 2, "it has too few numbers")
+    deviations = np.sqrt(np.diag(found))
+    return np.clip(found / deviations[:, None] / deviations, -1, 1)
 
 
 @compiles(np.convolve, pure=True)

@@ -1,6 +1,5 @@
 """`itertools`, `functools` and other small tools of Python's."""
 
-import copy
 import functools
 import itertools
 import math
@@ -134,26 +133,23 @@ def _combinations(iterable: Value, r: Value) -> Value:
     return calls.run(_choices, calls.run(list, iterable), values.const(0), count)
 
 
+def _arrangements(pool: list[object], taken: tuple[int, ...], count: int) -> Rows:
+    if len(taken) == count:
+        return iter(((),))
+    free = (i for i in range(len(pool)) if i not in taken)
+    return ((pool[i], *rest) for i in free for rest in _arrangements(pool, (*taken, i), count))
+
+
+@primitive(itertools.permutations)
+def _permutations(iterable: Value, r: Value) -> Value:
+    count = values.const(range(values.known(r, "the length of a permutation")).stop)
+    return calls.run(_arrangements, calls.run(list, iterable), values.const(()), count)
+
+
 @compiles(statistics.fmean)
 def _fmean(data: Iterable[float]) -> float:
     items = list(data)
     return math.fsum(items) / len(items)
-
-
-@compiles(copy.copy)
-def _copy(x: object) -> object:
-    if isinstance(x, (np.ndarray, list, dict, set)):
-        return x.copy()
-    if not isinstance(x, (int, float, np.generic, tuple)):
-        refuse("it copies an object; make a new one by calling its class")
-    return x
-
-
-@compiles(copy.deepcopy)
-def _deepcopy(x: object) -> object:
-    if not isinstance(x, (np.ndarray, int, float, np.generic)):
-        refuse("it copies an object or a container deeply; copy the arrays in it")
-    return copy.copy(x)
 
 
 @primitive(np.errstate)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from olsim.compiler.analysis.sources import Sources, package_of
 from olsim.compiler.analysis.state import State
-from olsim.compiler.refusals import Blocker, CannotCompile, Disagreement, NeedsPython, Recompiled
+from olsim.compiler.refusals import MISFIT, Blocker, CannotCompile, Disagreement, NeedsPython, Recompiled
 from olsim.compiler.runtime.callbacks import Answerer, NewResult
 from olsim.compiler.runtime.heap import Heap
 from olsim.compiler.runtime.packing import Image
@@ -146,14 +146,17 @@ class Loop:
 
     def _allow(self, new: NewResult) -> None:
         """Replaces the machine code by one that allows this result too."""
-        from olsim.compiler.runtime.machine import Executable
-
         known = self.code.results.get(new.site, ())
         if new.kind is None or len(known) == _MOST_RESULTS:
             odd = Blocker("", 0, "", "a player returns what compiled code cannot hold")
             raise CannotCompile(*self.code.blockers or [odd])
+        self._rebuild({new.site: (*known, new.kind)})
+
+    def _rebuild(self, more: "Results") -> None:
+        from olsim.compiler.runtime.machine import Executable
+
         with _COMPILING:
-            built = self._build(self._key, self.code.results | {new.site: (*known, new.kind)})
+            built = self._build(self._key, self.code.results | more)
             loaded = _LOADED[self._state.sources.fingerprint]
             loaded[self._key] = built if isinstance(built, CannotCompile) else Executable(built)
 
@@ -177,6 +180,9 @@ class Loop:
         except NewResult as new:
             self._allow(new)
             raise Recompiled from None
+        if refusal.blockers[0].reason == MISFIT and MISFIT not in self.code.results:
+            self._rebuild({MISFIT: ()})
+            raise Recompiled
         blocked = refusal.blockers[0].reason in {one.reason for one in self.code.blockers}
         raise CannotCompile(*self.code.blockers) if blocked else refusal
 
