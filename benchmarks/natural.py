@@ -3,7 +3,6 @@
 Times are those of the CPU, in the rounds alone.
 """
 
-import statistics
 import time
 import unittest.mock
 import warnings
@@ -56,10 +55,9 @@ def main() -> None:
         ratios += [theirs / ours] * compiles
         times = f"{theirs * 1e6:>10.1f}{ours * 1e6:>10.2f}{theirs / ours:>10.1f}"
         print(f"{cls.__name__:<28}{fast['mode']:<10}{times}", flush=True)
-    print(
-        f"{len(ratios)} of {len(learners)} compile. They run {min(ratios):.0f} to {max(ratios):.0f} "
-        f"times as fast as in Python, and {statistics.median(ratios):.0f} times in the median."
-    )
+    least, median, most = np.quantile(ratios, [0, 0.5, 1])
+    print(f"{len(ratios)} of {len(learners)} compile. Their speed-ups over Python:")
+    print(f"least {least:.1f}, median {median:.1f}, most {most:.1f}")
 
 
 if __name__ == "__main__":

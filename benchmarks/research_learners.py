@@ -3,7 +3,7 @@
 None was reworded for the compiler. Those that it cannot take stay as they are.
 """
 
-# ruff: noqa: B905, C408, C416, E731, E741, RUF005, SIM108
+# ruff: noqa: B905, E731, RUF005, SIM108
 import copy
 import itertools
 import math

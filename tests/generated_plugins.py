@@ -260,7 +260,11 @@ def _played(player, started, *, compiled):
     with warnings.catch_warnings(record=True) as notices:
         warnings.simplefilter("always", UserWarning)
         results = olsim.play(
-            game=game, learners=players[0], adversaries=players[1], rounds=24, compiled=compiled and 'always'
+            game=game,
+            learners=players[0],
+            adversaries=players[1],
+            rounds=24,
+            compiled=compiled and "always",
         )
     *_, last = (started.get() for _ in range(started.qsize()))
     return results.as_json()["matches"][0], last, [str(notice.message) for notice in notices]

@@ -13,7 +13,8 @@ import pytest
 from compiled import INPUTS, class_for, outcome
 from olsim.compiler.codegen import build, registry
 from olsim.compiler.codegen.build import load_library
-from olsim.compiler.library import scipy_special, ufuncs
+from olsim.compiler.library.numpy import ufuncs
+from olsim.compiler.library.scipy import special as scipy_special
 from olsim.compiler.refusals import CannotCompile
 
 _, *_SECTIONS = Path(__file__).with_name("library_cases.txt").read_text().split("\n## ")

@@ -117,7 +117,7 @@ def is_shared(value: object, sources: "Sources") -> bool:
     """Whether a value may change, so that code must read it as it runs."""
     if isinstance(value, tuple):
         return any(is_shared(item, sources) for item in value)
-    constant = (type, enum.Enum, types.FunctionType, types.ModuleType, *_PLAIN)
+    constant = (type, enum.Enum, types.FunctionType, types.ModuleType, Kernel, *_PLAIN)
     own = not isinstance(value, constant) and sources.follows(type(value))
     return own or isinstance(value, (*_CONTAINERS, types.SimpleNamespace, functools.partial))
 

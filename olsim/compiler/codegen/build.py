@@ -28,9 +28,10 @@ _MOST_COPIED = 600  # lines that inlining one function may add
 
 def load_library() -> None:
     """SciPy is slow to import, so each part of it counts only once a plugin has imported it."""
-    for module in pkgutil.iter_modules(library.__path__):
-        if not module.name.startswith("scipy_") or module.name.replace("_", ".") in sys.modules:
-            importlib.import_module(f"{library.__name__}.{module.name}")
+    for module in pkgutil.walk_packages(library.__path__, f"{library.__name__}."):
+        covered = module.name.removeprefix(f"{library.__name__}.").replace("_", ".")
+        if not covered.startswith("scipy.") or covered in sys.modules:
+            importlib.import_module(module.name)
 
 
 def build(state: State, results: Results) -> MachineCode:

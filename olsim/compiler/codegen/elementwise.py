@@ -24,7 +24,6 @@ from olsim.compiler.codegen.values import Unsupported, Value, WouldRaise
 from olsim.compiler.refusals import MISFIT
 
 
-
 def _first(loaded: Sequence[Reg], count: int) -> Reg:
     return loaded[0]
 

@@ -109,8 +109,9 @@ class Answerer:
 
 
 class _Call:
-    """Writes a callback as one expression in its message's words, which is twice as quick as a
-    function for each argument. A player gets copies of arrays, and a library gets views.
+    """A callback as one expression, which is quicker than a function for each argument.
+
+    A player gets copies of arrays, and a library gets views.
     """
 
     def __init__(self, callback: Callback, image: Image, players: Sequence[object]) -> None:

@@ -7,7 +7,14 @@ from typing import TYPE_CHECKING
 
 from olsim.compiler.analysis.sources import Sources, package_of
 from olsim.compiler.analysis.state import State
-from olsim.compiler.refusals import MISFIT, Blocker, CannotCompile, Disagreement, NeedsPython, Recompiled
+from olsim.compiler.refusals import (
+    MISFIT,
+    Blocker,
+    CannotCompile,
+    Disagreement,
+    NeedsPython,
+    Recompiled,
+)
 from olsim.compiler.runtime.callbacks import Answerer, NewResult
 from olsim.compiler.runtime.heap import Heap
 from olsim.compiler.runtime.packing import Image

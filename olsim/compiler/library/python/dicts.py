@@ -6,9 +6,18 @@ from collections.abc import Callable, Iterable, Iterator
 from olsim.compiler.codegen import calls, values
 from olsim.compiler.codegen.registry import compiles, primitive
 from olsim.compiler.codegen.values import Value
-from olsim.compiler.library import tables
 from olsim.compiler.library.basics import ABSENT, refuse
-from olsim.compiler.library.tables import ITEMS, KEYS, VALUES, add, entries, find, new_table, remove
+from olsim.compiler.library.python import tables
+from olsim.compiler.library.python.tables import (
+    ITEMS,
+    KEYS,
+    VALUES,
+    add,
+    entries,
+    find,
+    new_table,
+    remove,
+)
 
 Dict = dict[object, object]
 Pairs = Dict | Iterable[tuple[object, object]]

@@ -11,7 +11,7 @@ from olsim.compiler.codegen.ir import Reg
 from olsim.compiler.codegen.registry import compiles, primitive, unchecked
 from olsim.compiler.codegen.values import Value
 from olsim.compiler.library.basics import Extents, Numbers, refuse, require
-from olsim.compiler.library.random import REFUSED, Generator, bounded, drawn, in_c, zeroed
+from olsim.compiler.library.numpy.random import REFUSED, Generator, bounded, drawn, in_c, zeroed
 
 
 @primitive()

@@ -6,7 +6,7 @@ from scipy import special
 from olsim.compiler.codegen import kernels
 from olsim.compiler.codegen.registry import compiles
 from olsim.compiler.library.basics import Axis, Numbers, require
-from olsim.compiler.library.ufuncs import register
+from olsim.compiler.library.numpy.ufuncs import register
 
 _THROUGH_SCIPY = """
     beta betainc betaincinv betaln binom entr erf erfc erfcx erfi erfinv expit exprel gamma gammainc

@@ -14,8 +14,8 @@ from olsim.compiler.codegen.registry import compiles, primitive
 from olsim.compiler.codegen.tags import class_of, is_iterator, name_of
 from olsim.compiler.codegen.values import Unsupported, Value
 from olsim.compiler.library.basics import ABSENT, advance, require
-from olsim.compiler.library.operators import method
-from olsim.compiler.library.tables import in_any_order
+from olsim.compiler.library.python.operators import method
+from olsim.compiler.library.python.tables import in_any_order
 
 Number = int | float
 _DIGITS = "it rounds to tens, or to very many digits; use np.round"

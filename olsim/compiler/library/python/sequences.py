@@ -11,7 +11,7 @@ from olsim.compiler.codegen.registry import compiles, primitive, unchecked
 from olsim.compiler.codegen.tags import class_of, is_sequence
 from olsim.compiler.codegen.values import Value, WouldRaise
 from olsim.compiler.library.basics import advance, has_fixed_length, listed, require, stepping
-from olsim.compiler.library.operators import holds
+from olsim.compiler.library.python.operators import holds
 
 _LONGEST_FIXED = 8  # A tuple that keeps growing must not have a new type each time.
 Step = tuple[object, Iterator[object]] | None

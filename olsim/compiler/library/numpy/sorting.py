@@ -9,10 +9,10 @@ from olsim.compiler.codegen import callbacks, flow, ir, memory, objects, values
 from olsim.compiler.codegen.arrays import View
 from olsim.compiler.codegen.registry import compiles, primitive, unchecked
 from olsim.compiler.codegen.values import Value
-from olsim.compiler.library.arrays import from_rows, rows_along
 from olsim.compiler.library.basics import Axis, Numbers, refuse, require
-from olsim.compiler.library.creation import uninitialised
-from olsim.compiler.library.statistics import by_lines
+from olsim.compiler.library.numpy.arrays import from_rows, rows_along
+from olsim.compiler.library.numpy.creation import uninitialised
+from olsim.compiler.library.numpy.statistics import by_lines
 
 _C_ARRAY = 0x501  # NumPy's flags for contiguous, aligned and writable
 
@@ -336,6 +336,8 @@ def _ravel_multi_index(multi_index: tuple[Numbers, ...], dims: tuple[int, ...]) 
     for index, extent in zip(multi_index, dims, strict=True):
         if np.asarray(index).dtype != np.int64:
             refuse("ravel_multi_index() needs whole numbers")
-        require(np.all(np.greater_equal(index, 0) & np.less(index, extent)), "an index is out of range")
+        require(
+            np.all(np.greater_equal(index, 0) & np.less(index, extent)), "an index is out of range"
+        )
         place = place * extent + np.asarray(index)
     return place

@@ -15,7 +15,7 @@ from olsim.compiler.codegen.numbers import is_finite, real
 from olsim.compiler.codegen.registry import primitive, unchecked
 from olsim.compiler.codegen.values import Unsupported, Value
 from olsim.compiler.library.basics import extents_of
-from olsim.compiler.library.creation import uninitialised
+from olsim.compiler.library.numpy.creation import uninitialised
 
 Generator = np.random.Generator
 REFUSED = "NumPy may refuse the parameters of a draw"

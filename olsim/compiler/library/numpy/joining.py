@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from olsim.compiler.codegen.registry import compiles
-from olsim.compiler.library.arrays import at_axis
 from olsim.compiler.library.basics import Axis, Extents, Numbers, has_fixed_length, refuse, require
-from olsim.compiler.library.creation import uninitialised
+from olsim.compiler.library.numpy.arrays import at_axis
+from olsim.compiler.library.numpy.creation import uninitialised
 
 Parts = Sequence[Numbers]
 _MISFIT = "it joins arrays of different shapes"

@@ -51,7 +51,9 @@ def _pdf(distribution: object, x: Numbers, loc: Numbers = 0, scale: Numbers = 1)
 @compiles(_NORMAL.ppf)
 def _ppf(distribution: object, q: Numbers, *given: Numbers, **named: Numbers) -> Numbers:
     cls = type(distribution)
-    own = _beta if cls is _BETA else _student if cls is _STUDENT else _chi2 if cls is _CHI2 else None
+    own = (
+        _beta if cls is _BETA else _student if cls is _STUDENT else _chi2 if cls is _CHI2 else None
+    )
     if own is None:
         return _normal(distribution, q, *given, **named)
     found = own(np.asarray(q, float), *given, **named)

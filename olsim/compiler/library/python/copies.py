@@ -32,7 +32,9 @@ def _address(x: Value) -> Value:
 def _copy_object(x: Value, seen: Value) -> Value:
     """Deeply, unless `seen` is None."""
     kind = x.type
-    if not (isinstance(kind, Ref) and is_ordinary(kind.cls) and program().sources.can_copy(kind.cls)):
+    if not (
+        isinstance(kind, Ref) and is_ordinary(kind.cls) and program().sources.can_copy(kind.cls)
+    ):
         raise Unsupported(f"it copies {name_of(kind)}; make a new one by calling its class")
     made = objects.new_object(kind.cls)
 

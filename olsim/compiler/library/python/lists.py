@@ -11,8 +11,8 @@ from olsim.compiler.codegen.registry import compiles, primitive
 from olsim.compiler.codegen.tags import class_of
 from olsim.compiler.codegen.values import Value
 from olsim.compiler.library.basics import listed, refuse, require
-from olsim.compiler.library.sequences import fixed_item, fixed_length
-from olsim.compiler.library.tables import in_any_order
+from olsim.compiler.library.python.sequences import fixed_item, fixed_length
+from olsim.compiler.library.python.tables import in_any_order
 from olsim.compiler.runtime.heap import FIRST, LENGTH, ROOM
 
 Items = list[object]

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Iterator
 from olsim.compiler.codegen import values
 from olsim.compiler.codegen.registry import compiles, primitive
 from olsim.compiler.codegen.values import Value
-from olsim.compiler.library import tables
 from olsim.compiler.library.basics import refuse
-from olsim.compiler.library.operators import holds
-from olsim.compiler.library.tables import add, find, in_any_order, new_table, remove
+from olsim.compiler.library.python import tables
+from olsim.compiler.library.python.operators import holds
+from olsim.compiler.library.python.tables import add, find, in_any_order, new_table, remove
 
 Set = set[object]
 Items = Iterable[object]

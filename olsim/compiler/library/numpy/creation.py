@@ -13,7 +13,6 @@ from olsim.compiler.codegen.elementwise import Expression
 from olsim.compiler.codegen.registry import compiles, primitive, unchecked
 from olsim.compiler.codegen.tags import is_sequence, name_of
 from olsim.compiler.codegen.values import Unsupported, Value
-from olsim.compiler.library.arrays import writable_diagonal
 from olsim.compiler.library.basics import (
     DType,
     Extents,
@@ -23,7 +22,8 @@ from olsim.compiler.library.basics import (
     refuse,
     require,
 )
-from olsim.compiler.library.lists import classes_in
+from olsim.compiler.library.numpy.arrays import writable_diagonal
+from olsim.compiler.library.python.lists import classes_in
 
 _EMPTY = "an empty list becomes an array of floats; give the dtype"
 _RAGGED = "it makes an array of rows that differ in shape"

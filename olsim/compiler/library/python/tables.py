@@ -18,7 +18,7 @@ from olsim.compiler.codegen.registry import cold, primitive, unchecked
 from olsim.compiler.codegen.tags import class_of, name_of
 from olsim.compiler.codegen.values import Unsupported, Value, WouldRaise
 from olsim.compiler.library.basics import require, stepping
-from olsim.compiler.library.sequences import Step
+from olsim.compiler.library.python.sequences import Step
 
 KEYS, VALUES, ITEMS = range(3)
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15).astype(np.int64)

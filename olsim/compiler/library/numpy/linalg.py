@@ -19,7 +19,7 @@ from olsim.compiler.library.basics import (
     refuse,
     require,
 )
-from olsim.compiler.library.creation import uninitialised
+from olsim.compiler.library.numpy.creation import uninitialised
 
 _MISFIT = "the shapes of two matrices do not fit"
 _FAILED = "a matrix is singular, or LAPACK fails on it"

@@ -10,7 +10,7 @@ from olsim.compiler.codegen import casts, objects, values
 from olsim.compiler.codegen.registry import compiles, primitive
 from olsim.compiler.codegen.values import Value
 from olsim.compiler.library.basics import new_list, require, stepping
-from olsim.compiler.library.sequences import Step
+from olsim.compiler.library.python.sequences import Step
 from olsim.compiler.runtime.heap import FIRST, MAXLEN
 
 Queue = deque[object]

@@ -10,7 +10,6 @@ from olsim.compiler.codegen import calls, elementwise, reductions, values
 from olsim.compiler.codegen.arrays import product
 from olsim.compiler.codegen.registry import compiles, primitive, unchecked
 from olsim.compiler.codegen.values import Value
-from olsim.compiler.library.arrays import at_axis, from_rows, rows_along
 from olsim.compiler.library.basics import (
     ABSENT,
     Axis,
@@ -21,6 +20,7 @@ from olsim.compiler.library.basics import (
     require,
     with_array,
 )
+from olsim.compiler.library.numpy.arrays import at_axis, from_rows, rows_along
 
 _NO = values.const(False)
 

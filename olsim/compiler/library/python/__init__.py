@@ -1,0 +1,1 @@
+"""Python's own types and functions, and its standard library."""
