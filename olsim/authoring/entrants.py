@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from olsim.authoring.matches import Entrant
-from olsim.core.checks import shares_of
+from olsim.core.checks import script_name, shares_of
 from olsim.core.moves import MoveLimits
 from olsim.core.players import Player
 from olsim.core.plugin import Plugin, kind_of
@@ -27,10 +27,10 @@ def scripted(pattern: str, limits: MoveLimits | None = None) -> Entrant:
             moves = rules.moves(limits or MoveLimits())
             if moves and pattern == "narrower":
                 moves = moves.narrower()
-            if moves is None or (
-                limits and all(getattr(limits, n) is None for n in moves.limited_by)
-            ):
+            if moves is None:
                 return None
+            if limits and all(getattr(limits, name) is None for name in moves.limited_by):
+                return None  # These would be the usual moves again.
             rng = np.random.default_rng(0)
             rows = moves.from_shares(shares_of(pattern, rng, rounds, len(moves.names)))
             # Random vectors get some exact zeros too, as sparse data has.
@@ -39,7 +39,7 @@ def scripted(pattern: str, limits: MoveLimits | None = None) -> Entrant:
             neutral = rng.random(rows.shape) < share
             return moves.scripted(moves.legal(np.where(neutral, moves.neutral, rows)))
 
-    return Entrant(f"{pattern} script", make)
+    return Entrant(script_name(pattern), make)
 
 
 def ready_made(name: str, player: Player) -> Entrant:
@@ -52,11 +52,8 @@ def built(
     """A plugin with these parameters. A class also has those of its `check_with`."""
 
     def make(rules: Rules, rounds: int) -> Player:
-        table = {
-            **(example_of(player) if isinstance(player, type) else {}),
-            **given,
-            "kind": player,
-        }
+        example = example_of(player) if isinstance(player, type) else {}
+        table = {**example, **given, "kind": player}
         table.pop("game", None)
         return builder_for(player, catalogue, rules).build(player.role, table)
 

@@ -11,7 +11,9 @@ from string import Template
 from olsim.authoring import games, names
 from olsim.core.checks import Templates
 from olsim.core.parameters import REQUIRED, parameters_of
+from olsim.core.players import ANY_GAME
 from olsim.core.rules import Rules
+from olsim.core.scripted import ScriptedAdversary
 from olsim.errors import InputError
 from olsim.registry.catalogue import Catalogue
 
@@ -36,6 +38,7 @@ def scaffold(
     catalogue = Catalogue()
     origins = {cls: file for file in files for cls in catalogue.add_file(file)}
     installed = {n for cls in catalogue.classes for n in (cls.kind, *cls.aliases)}
+    installed |= {ANY_GAME} if role == "game" else set()
     wanted, kind = names.kind_from(name, ()), names.kind_from(name, installed)
     notes = [f"'{wanted}' is taken, so the new kind is '{kind}'."] * (kind != wanted)
     module = names.module_from(f"olsim-{kind}" if package else kind, role, folder)
@@ -51,15 +54,10 @@ def scaffold(
         "version": importlib.metadata.version("olsim"),
     }
     if role == "game":
-        game, sources = (
-            kind,
-            {plugin: _TEMPLATES / "game.txt", scenario: _TEMPLATES / "game_scenario.txt"},
-        )
-        fields |= {"purpose": "olsim", "table": "[game]", "requires": ""}
+        sources = {plugin: _TEMPLATES / "game.txt", scenario: _TEMPLATES / "game_scenario.txt"}
+        fields |= {"game": kind, "purpose": "olsim", "table": "[game]", "requires": ""}
     else:
-        rules = catalogue.named(game, "game")[0]
-        assert issubclass(rules, Rules)
-        templates, game = _templates_of(rules), rules.kind
+        rules, templates = _game_with_templates(game, catalogue)
         sources = {plugin: getattr(templates, role), scenario: _TEMPLATES / "scenario.txt"}
         fields |= _scenario_fields(rules, templates, role, catalogue)
         fields |= _import_fields(rules, origins.get(rules), folder, package)
@@ -79,12 +77,17 @@ def scaffold(
         file: Template(_text(source)).safe_substitute(fields) for file, source in sources.items()
     }
     _write_new(folder, texts)
-    return Scaffold(kind, game, list(texts), commands, notes)
+    return Scaffold(kind, fields["game"], list(texts), commands, notes)
 
 
-def _templates_of(game: type[Rules]) -> Templates:
+def _game_with_templates(kind: str, catalogue: Catalogue) -> tuple[type[Rules], Templates]:
+    try:
+        game = catalogue.named(kind, "game")[0]
+    except InputError as error:
+        raise InputError(f"{error} For a game in a file, add --plugin FILE.") from None
+    assert issubclass(game, Rules)
     if templates := games.ask(game, "templates", Templates):
-        return templates
+        return game, templates
     raise InputError(
         f"The {game.kind} game has no players to start from. Give it the hook templates(), a "
         "class method that returns an olsim.Templates."
@@ -98,10 +101,8 @@ def _scenario_fields(
     kinds = dict(templates.players)
     for one in game.roles:
         for cls in games.players_of(game, one, catalogue):
-            needs = [
-                p for p in parameters_of(cls).values() if p.default is REQUIRED or p.key == "file"
-            ]
-            if not needs and getattr(cls, "plays", None) == game.kind:
+            needs = any(p.default is REQUIRED for p in parameters_of(cls).values())
+            if not (needs or issubclass(cls, ScriptedAdversary)) and getattr(cls, "plays", None) == game.kind:
                 kinds.setdefault(one, cls.kind)
     other = "adversary" if role == "learner" else "learner"
     if other not in kinds:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from olsim.authoring import entrants, games
 from olsim.authoring.matches import ROLES, CheckCase, Entrant, PlayedMatch, unchanged
 from olsim.authoring.results import counted
-from olsim.core.checks import PATTERNS, CheckCases, Table
+from olsim.core.checks import PATTERNS, CheckCases, Table, script_name
 from olsim.core.moves import MoveLimits
 from olsim.core.players import ANY_GAME
 from olsim.core.plugin import Plugin, kind_of
@@ -213,7 +213,7 @@ class CheckSuite:
             for role in self.others:
                 scripts = self.scripts(role, case)
                 yield from self.against(case, role, scripts)
-                one_sided = [script for script in scripts if script.name == "one-sided script"]
+                one_sided = [one for one in scripts if one.name == script_name("one-sided")]
                 for extreme in filter(None, changed):
                     yield from self.against(extreme, role, one_sided)
 

@@ -140,7 +140,7 @@ class ScriptedLearner(Learner[GameT, Match]):
     @classmethod
     def named(cls, patterns: Sequence[str] = PATTERNS) -> dict[str, Self]:
         """One for each pattern, as `CheckCases.learners` takes them."""
-        return {f"{pattern} script": cls(pattern=pattern) for pattern in patterns}
+        return {script_name(pattern): cls(pattern=pattern) for pattern in patterns}
 
     def decisions(self, game: GameT) -> np.ndarray:
         """The decision of each round, made from `shares`."""
@@ -157,6 +157,10 @@ class ScriptedLearner(Learner[GameT, Match]):
 
     def update(self, *feedback: object) -> None:
         self.played += 1
+
+
+def script_name(pattern: str) -> str:
+    return f"{pattern} script"
 
 
 def shares_of(pattern: str, rng: np.random.Generator, rounds: int, width: int) -> np.ndarray:

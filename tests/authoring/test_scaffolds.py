@@ -155,7 +155,7 @@ def test_a_new_game_passes_its_checks_and_plays_compiled():
     lint()
 
 
-@pytest.mark.parametrize("name", ["seller", "experts", "2 shops", "x" * names.LONGEST])
+@pytest.mark.parametrize("name", ["seller", "any", "2 shops", "x" * names.LONGEST])
 def test_a_new_game_plays_under_an_awkward_name(name):
     run(*shlex.split(new("game", name)["next"][1])[1:], "--no-compile")
     lint()
@@ -184,7 +184,7 @@ def test_a_new_player_for_a_game_in_a_file(role):
     [
         ("learner mine --game shop --plugin shop.py", "Give it the hook templates()"),
         ("learner mine --game expert", "There is no game 'expert'. Did you mean 'experts'?"),
-        ("learner mine --game hedge", "There is no game 'hedge'"),
+        ("learner mine --game hedge", "For a game in a file, add --plugin FILE."),
         ("learner mine --game roads --plugin far/roads.py", "must lie in this folder"),
         ("learner mine --game roads --plugin far/roads.py --package", "Install the roads game"),
         ("game mine --game experts", "not a new game"),
