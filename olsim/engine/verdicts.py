@@ -5,9 +5,9 @@ wherever it may lie, and else `undecided`.
 """
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,18 +15,24 @@ from olsim.core.comparator import Prefixes
 from olsim.core.game import Match
 from olsim.core.guarantee import Bound, Guarantee
 from olsim.core.players import Player
-from olsim.core.records import MatchRecord, Side
+from olsim.core.records import ClaimRecord, MatchRecord, Side
 from olsim.engine import means
 from olsim.engine.outcome import MatchOutcome
 from olsim.errors import MatchError, suggestion
 
-ROUNDING = 1e-9
 SIDES: dict[Side, float] = {"guarantees": 1.0, "lower_bounds": -1.0}
 # A mean beyond its bound is put down to chance within so many standard errors, of so many repeats.
 _SAMPLING_ERRORS = 3.0
 _FEWEST_REPEATS = 10
 
-Claim = dict[str, Any]
+
+class _Verdict(NamedTuple):
+    verdict: str
+    reason: str
+    vacuous: bool = False
+
+    def write_in(self, claim: ClaimRecord) -> None:
+        claim["verdict"], claim["reason"], claim["vacuous"] = self
 
 
 class _Quantity(NamedTuple):
@@ -54,6 +60,14 @@ class Reading(NamedTuple):
     excess: np.ndarray
 
 
+class _Repeat(NamedTuple):
+    """A claim in expectation, in one match. The learner's `loss` and `rounds` size the rounding."""
+
+    claim: ClaimRecord
+    loss: float
+    rounds: int
+
+
 def guarantees_of(player: Player, facts: Match) -> Iterator[Guarantee]:
     """What a player claims of a match, each on one quantity."""
     for guarantee in player.guarantees(facts) or ():
@@ -75,12 +89,21 @@ def read(
         return quantity
     if math.isinf(bounds[-1]):
         return "the bound is infinite"
-    excess = sign * (quantity.values - bounds) - ROUNDING * (quantity.size + np.abs(bounds))
-    if unit := outcome.loss_range.unit:
-        excess -= ROUNDING * unit * recorded_rounds
+    size = quantity.size + np.abs(bounds) + outcome.loss_range.unit * recorded_rounds
+    width = (quantity.most - quantity.least) * recorded_rounds
+    excess = sign * (quantity.values - bounds) - _rounding(size, width, recorded_rounds)
     if not (guarantee.every_round or callable(stated)):
         excess[:-1] = np.nan
     return Reading(quantity, bounds, excess)
+
+
+def _rounding(size: np.ndarray, width: np.ndarray | float, rounds: np.ndarray) -> np.ndarray:
+    """How far rounding may move sums of this `size`, in a quantity whose range has this `width`.
+
+    An offset that every loss shares makes the sums large, and must not excuse a real excess.
+    """
+    of_floats = math.ulp(1.0) * (rounds + 100) * size
+    return np.minimum(1e-9 * size, np.maximum(np.where(width > 0, 1e-6 * width, np.inf), of_floats))
 
 
 def judge(
@@ -90,14 +113,14 @@ def judge(
     sign: float,
     *,
     thorough: bool = True,
-) -> tuple[Claim, np.ndarray | None]:
+) -> tuple[ClaimRecord, np.ndarray | None]:
     """The verdict, and the bound at each recorded round if it holds at every round.
 
     Unless `thorough`, no comparator is sought for an earlier round, which may leave it undecided.
     """
     reading, name = read(guarantee, outcome, recorded_rounds, sign), guarantee.quantity
     every_round = guarantee.every_round or callable(guarantee.bound)
-    claim: Claim = {
+    claim: ClaimRecord = {
         "id": str(guarantee.id),
         "value": None,
         "bound": None,
@@ -107,11 +130,16 @@ def judge(
         "quantity": name,
         "every_round": every_round,
         "in_expectation": guarantee.in_expectation,
-        **dict.fromkeys(("gap", "trivial_low", "trivial_high")),
-        **dict.fromkeys(("mean", "standard_error", "p_value")),
+        "gap": None,
+        "trivial_low": None,
+        "trivial_high": None,
+        "mean": None,
+        "standard_error": None,
+        "p_value": None,
     }
     if isinstance(reading, str):
-        return claim | {"reason": reading}, None
+        claim["reason"] = reading
+        return claim, None
     quantity, rounds = reading.quantity, int(recorded_rounds[-1])
     value, bound = float(quantity.values[-1]), float(reading.bounds[-1])
     slack = sign * (value - bound) - reading.excess[-1]
@@ -119,25 +147,25 @@ def judge(
     if not least * rounds - slack <= value <= most * rounds + slack:
         # Such as regret against a point outside the domain, of which the rules say nothing.
         least, most = -math.inf, math.inf
-    claim |= {"value": value, "bound": bound, "gap": finite(quantity.gap)}
-    claim |= {"trivial_low": finite(least * rounds), "trivial_high": finite(most * rounds)}
+    claim["value"], claim["bound"], claim["gap"] = value, bound, finite(quantity.gap)
+    claim["trivial_low"], claim["trivial_high"] = finite(least * rounds), finite(most * rounds)
     if guarantee.in_expectation:
-        claim |= _mean_verdict([claim], [outcome.facts.loss], sign)
+        _judge_mean([_Repeat(claim, outcome.facts.loss, rounds)], sign)
     else:
         # How much further beyond the bound the rules alone would let each recorded round be.
         room = sign * ((most if sign > 0 else least) * recorded_rounds - quantity.values)
-        claim |= _verdict(claim, reading, room, recorded_rounds, sign, thorough)
+        _verdict(claim, reading, room, recorded_rounds, sign, thorough).write_in(claim)
     return claim, reading.bounds if every_round else None
 
 
 def _verdict(
-    claim: Claim,
+    claim: ClaimRecord,
     reading: Reading,
     room: np.ndarray,
     recorded_rounds: np.ndarray,
     sign: float,
     thorough: bool,
-) -> Claim:
+) -> _Verdict:
     quantity, bounds, excess = reading
     breakable, prefixes = excess + room > 0.0, quantity.prefixes
     # How far above the measured values the true ones lie.
@@ -155,22 +183,17 @@ def _verdict(
             break
     if not doubtful.any():
         checked = len(recorded_rounds) - np.count_nonzero(np.isnan(excess))
-        held = {
-            "verdict": "held",
-            "reason": f"checked at {_rounds(int(checked), int(recorded_rounds[-1]))}",
-        }
-        return held if breakable.any() else _vacuous(claim, sign)
+        reason = f"checked at {_rounds(int(checked), int(recorded_rounds[-1]))}"
+        return _Verdict("held", reason) if breakable.any() else _vacuous(claim, sign)
     name, at = claim["quantity"], int((broken if broken.any() else doubtful).argmax())
     least, most = quantity.values[at] + low[at], quantity.values[at] + high[at]
     beyond = (
         f"{'above' if sign > 0 else 'below'} {bounds[at]:.10g} in round {recorded_rounds[at]:,}"
     )
     if broken.any():
-        reason = f"{name} {least if sign > 0 else most:.10g} is {beyond}"
-        return {"verdict": "violated", "reason": reason}
+        return _Verdict("violated", f"{name} {least if sign > 0 else most:.10g} is {beyond}")
     span = f"from {least:.10g} to {most:.10g}"
-    reason = f"{name} may be {beyond}: the comparator's gap leaves it {span}"
-    return {"verdict": "undecided", "reason": reason}
+    return _Verdict("undecided", f"{name} may be {beyond}: the comparator's gap leaves it {span}")
 
 
 def _rounds(checked: int, rounds: int) -> str:
@@ -179,11 +202,11 @@ def _rounds(checked: int, rounds: int) -> str:
     return "every round" if checked == rounds else f"the {checked:,} recorded rounds"
 
 
-def _vacuous(claim: Claim, sign: float) -> Claim:
-    trivial = claim["trivial_high" if sign > 0 else "trivial_low"]
+def _vacuous(claim: ClaimRecord, sign: float) -> _Verdict:
+    trivial = claim["trivial_high"] if sign > 0 else claim["trivial_low"]
     side = "above" if sign > 0 else "below"
     reason = f"vacuous, as no play takes {claim['quantity']} {side} {trivial:.6g}"
-    return {"verdict": "held", "vacuous": True, "reason": reason}
+    return _Verdict("held", reason, vacuous=True)
 
 
 def finite(value: float) -> float | None:
@@ -254,55 +277,59 @@ def _measure(name: str, outcome: MatchOutcome) -> _Quantity | str:
 
 def judge_means(records: Iterable[MatchRecord]) -> None:
     """Replace the verdicts on claims in expectation with one for all the repeats of a pairing."""
-    groups: dict[tuple[int, Side, str], list[tuple[Claim, float]]] = defaultdict(list)
+    groups: dict[tuple[int, Side, str, int], list[_Repeat]] = defaultdict(list)
     for record in records:
         for side in SIDES:
+            seen = Counter[str]()  # Two claims of a match may have one id.
             for claim in record[side]:
+                seen[claim["id"]] += 1
                 if claim["in_expectation"] and claim["value"] is not None:
-                    case = cast(Claim, claim), record["loss"] or 0.0
-                    groups[record["pairing"], side, claim["id"]].append(case)
-    for (_, side, _), cases in groups.items():
-        claims = [claim for claim, _ in cases]
-        shared = _mean_verdict(claims, [loss for _, loss in cases], SIDES[side])
-        for each in claims:
-            each.update(shared)
+                    repeat = _Repeat(claim, record["loss"] or 0.0, record["rounds"])
+                    groups[record["pairing"], side, claim["id"], seen[claim["id"]]].append(repeat)
+    for (_, side, _, _), repeats in groups.items():
+        _judge_mean(repeats, SIDES[side])
 
 
-def _mean_verdict(claims: list[Claim], losses: list[float], sign: float) -> Claim:
-    """One verdict on the last round's mean. `losses` are the learner's, which size the rounding."""
+def _judge_mean(repeats: list[_Repeat], sign: float) -> None:
+    """Gives each of the claims one verdict, on the last round's mean."""
 
-    def column(key: str, missing: float = math.nan) -> np.ndarray:
-        return np.array([missing if claim.get(key) is None else claim[key] for claim in claims])
+    def column(numbers: Iterable[float | None], missing: float = math.nan) -> np.ndarray:
+        return np.array([missing if number is None else number for number in numbers])
 
-    count, values, bounds = len(claims), column("value"), column("bound")
-    least, most = column("trivial_low", -math.inf).min(), column("trivial_high", math.inf).max()
-    highs = np.minimum(values + column("gap", math.inf), most)
+    claims, count = [repeat.claim for repeat in repeats], len(repeats)
+    values, bounds = column(c["value"] for c in claims), column(c["bound"] for c in claims)
+    least = column((c["trivial_low"] for c in claims), -math.inf).min()
+    most = column((c["trivial_high"] for c in claims), math.inf).max()
+    highs = np.minimum(values + column((c["gap"] for c in claims), math.inf), most)
     # From here on a lower bound is an upper bound on the negative.
     kind, harsh, floor, ceiling = (
         (values, highs, least, most) if sign > 0 else (-highs, -values, -most, -least)
     )
-    limits = sign * bounds + ROUNDING * (np.abs(losses) + np.abs(values) + np.abs(bounds))
+    size = column(abs(r.loss) for r in repeats) + np.abs(values) + np.abs(bounds)
+    limits = sign * bounds + _rounding(size, most - least, column(r.rounds for r in repeats))
     mean, bound = math.fsum(values) / count, math.fsum(bounds) / count
-    error = _standard_error(values - bounds)
-    reason = f"a mean of {mean:.6g} over {count:,} repeat{'s' * (count != 1)}"
-    reason += "" if error is None else f", with standard error {error:.3g},"
-    found: Claim = {"vacuous": False, "mean": mean, "standard_error": error, "p_value": None}
+    error, p_value = _standard_error(values - bounds), None
     if math.isfinite(floor):
-        found["p_value"] = math.exp(-means.evidence(kind - limits, float(limits.max() - floor)))
+        p_value = math.exp(-means.evidence(kind - limits, float(limits.max() - floor)))
+    it = f"a mean of {mean:.6g} over {count:,} repeat{'s' * (count != 1)}"
+    it += "" if error is None else f", with standard error {error:.3g},"
     beyond = f"{'above' if sign > 0 else 'below'} {bound:.6g}"
     if limits.sum() >= count * ceiling:
-        return found | _vacuous(claims[0], sign)
-    if found["p_value"] is not None and found["p_value"] <= means.LEVEL:
-        verdict, why = "violated", f"is {beyond} beyond chance (at the level {means.LEVEL:g})"
+        found = _vacuous(claims[0], sign)
+    elif p_value is not None and p_value <= means.LEVEL:
+        why = f"beyond chance (at the level {means.LEVEL:g})"
+        found = _Verdict("violated", f"{it} is {beyond} {why}")
     elif (harsh - limits).sum() <= 0.0:
-        verdict, why = "held", f"is within {bound:.6g}"
+        found = _Verdict("held", f"{it} is within {bound:.6g}")
     elif _by_chance(harsh - limits):
-        verdict, why = "held", f"is within sampling error of {bound:.6g}"
+        found = _Verdict("held", f"{it} is within sampling error of {bound:.6g}")
     elif (kind - limits).sum() <= 0.0 or _by_chance(kind - limits):
-        verdict, why = "undecided", f"may be {beyond} by the comparator's gap"
+        found = _Verdict("undecided", f"{it} may be {beyond} by the comparator's gap")
     else:
-        verdict, why = "undecided", f"is {beyond}, but {_way_out(found['p_value'], count)}"
-    return found | {"verdict": verdict, "reason": f"{reason} {why}"}
+        found = _Verdict("undecided", f"{it} is {beyond}, but {_way_out(p_value, count)}")
+    for claim in claims:
+        found.write_in(claim)
+        claim["mean"], claim["standard_error"], claim["p_value"] = mean, error, p_value
 
 
 def _standard_error(values: np.ndarray) -> float | None:

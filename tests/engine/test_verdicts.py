@@ -389,3 +389,29 @@ def test_check_says_what_is_undecided_or_vacuous(gap):
 def test_a_run_saved_without_the_new_fields_has_them_null():
     claims = olsim.load(Path(__file__).parents[1] / "project" / "format-1").guarantees
     assert claims[["vacuous", "gap", "p_value"]].isna().all(axis=None)
+
+
+@pytest.mark.parametrize("offset", [0.1, 1e6 + 0.1, 1e9 + 0.1, -1e9 - 0.1])
+@pytest.mark.parametrize("in_expectation", [False, True])
+def test_an_offset_that_all_losses_share_excuses_no_excess(offset, in_expectation):
+    """Half the weight is on an expert who loses 1 more in each of 100 rounds: regret is 50."""
+    claims = [Guarantee(f"{b}", regret=b, in_expectation=in_expectation) for b in (5, 49.9, 50)]
+    game, losses = TWO | {"range": [offset, offset + 1]}, np.tile([offset + 1, offset], (100, 1))
+    found = judged(game, claims, replay(losses))
+    refuted = "undecided" if in_expectation else "violated"
+    assert verdicts(found) == [refuted, refuted, "held"]
+    assert not any(claim["vacuous"] for claim in found)
+
+
+def test_targets_far_from_the_domain_excuse_no_excess():
+    """The point 1 beats 0 by 1 in each of 100 rounds."""
+    game = LINE | {"loss": "absolute", "domain": "ball"}
+    rows = np.ones((100, 1)), 1e10 + np.arange(100) / 7
+    (claim,) = judged(game, [Guarantee("false", regret=5)], {"kind": "replay", "file": rows})
+    assert claim["verdict"] in ("violated", "undecided")
+
+
+def test_means_of_two_claims_with_one_id_are_judged_apart():
+    claims = [Guarantee("same", regret=bound, in_expectation=True) for bound in (0, 19)]
+    found = judged(TWO, claims, {"kind": "bernoulli", "means": [0, 1]}, rounds=20, repeats=30)
+    assert [(c["verdict"], c["mean"]) for c in found] == [("violated", 10), ("held", 10)]
