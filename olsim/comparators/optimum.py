@@ -211,7 +211,7 @@ class _Search:
 
 
 def _linear(pieces: Pieces, domain: Domain, features: Matrix) -> Optimum:
-    total = rounding.scores(matrices.as_rows(features.T), pieces.slope)[0]
+    total = rounding.exact_scores(matrices.as_rows(features.T), pieces.slope)
     point = np.asarray(domain.minimise_linear(total), dtype=float)
     if not np.isfinite(point).all():
         note = "No best point exists: the loss is unbounded below on this domain."

@@ -26,6 +26,18 @@ def scores(rows: Matrix, point: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return values, errors
 
 
+def exact_scores(rows: Matrix, point: np.ndarray) -> np.ndarray:
+    """As `scores`, but terms that cancel beyond twice the precision of floats are added exactly."""
+    values, errors = scores(rows, point)
+    for i in np.flatnonzero(np.isfinite(errors) & (errors > 1e-6 * np.abs(values))):
+        if is_sparse(rows):
+            held = slice(rows.indptr[i], rows.indptr[i + 1])
+            values[i] = math.fsum(rows.data[held] * point[rows.indices[held]])
+        else:
+            values[i] = math.fsum(rows[i] * point)
+    return values
+
+
 def terms(rows: Matrix, point: np.ndarray) -> np.ndarray:
     """The sum of the absolute terms of each row's score."""
     if is_sparse(rows):

@@ -101,6 +101,14 @@ def test_a_loss_that_is_not_convex_gets_no_bound():
     assert "convex" in best.note
 
 
+@pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_array])
+@pytest.mark.parametrize("left", [0.0, 1.0])
+def test_a_linear_loss_keeps_what_is_left_after_terms_of_many_sizes_cancel(form, left):
+    rows = np.array([[1e40], [1e20], [left], [-1e40], [-1e20]])
+    best = best_point(Linear(), started(Ball(), 1), form(rows), np.zeros(5))
+    assert (best.loss, best.gap) == (-left, 0.0)
+
+
 def test_a_linear_loss_is_summed_exactly():
     x = np.array([[1e17], [1.0], [-1e17]])
     assert best_point(Linear(), started(Ball(), 1), x, np.zeros(3)).loss == -1
