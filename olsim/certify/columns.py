@@ -2,7 +2,7 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
@@ -30,6 +30,7 @@ def names_of(rows: object) -> tuple[str, ...]:
 
 def in_order(rows: Table, columns: tuple[str, ...]) -> Table:
     """The `columns` of a table, whatever others it has. Rows without names stay as they are."""
+    rows = _framed(rows)
     names, values = names_of(rows), rows.features if isinstance(rows, Dataset) else rows
     numbered = _numbered(len(_labels(rows)))
     if not names and columns and set(columns) <= set(numbered):
@@ -51,6 +52,24 @@ def in_order(rows: Table, columns: tuple[str, ...]) -> Table:
     if len(set(names)) < len(names) and names == columns:
         return values
     return _picked(rows, names, places)
+
+
+def _framed(rows: Table) -> Table:
+    """A dict of columns, or a list of dicts, Series or named tuples, as a frame."""
+    listed = rows if isinstance(rows, list | tuple) else ()
+    named = listed and (hasattr(listed[0], "keys") or hasattr(listed[0], "_asdict"))
+    if not (named or isinstance(rows, Mapping)):
+        return rows
+    from pandas import DataFrame
+
+    try:
+        return DataFrame([_by_name(row) for row in listed] if named else rows)
+    except (TypeError, ValueError):
+        raise InputError("Give a list of rows of one kind, or columns of one length.") from None
+
+
+def _by_name(row: Mapping[str, float]) -> dict[str, float]:
+    return dict(row._asdict() if hasattr(row, "_asdict") else row)
 
 
 def _picked(frame: "DataFrame", names: tuple[str, ...], places: list[int]) -> np.ndarray:

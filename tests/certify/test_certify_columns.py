@@ -46,6 +46,10 @@ def file(tmp_path_factory):
         pa.table(TABLE.iloc[:, ::-1]),
         TABLE.iloc[:, ::-1].to_records(),
         olsim.read_data(TABLE.iloc[:, ::-1], target="label"),
+        TABLE.iloc[:, ::-1].to_dict("list"),
+        TABLE.iloc[:, ::-1].to_dict("records"),
+        [row for _, row in TABLE.iloc[:, 2::-1].iterrows()],
+        list(TABLE.iloc[:, 2::-1].itertuples(index=False)),
         pd.DataFrame(X),
         X,
         X.tolist(),
@@ -71,16 +75,15 @@ def test_every_form_of_the_rows_gets_the_same_predictions(file, rows):
         (TABLE.assign(age=pd.Timestamp("2020-01-01")), "'age' should hold only numbers"),
         (TABLE.assign(age=np.nan), "only finite numbers"),
         (X[:, :2], "rows of 3 features.*It adds the intercept"),
+        (TABLE.to_numpy(), "Column 4 could only be the intercept"),
+        (csr_array(TABLE.to_numpy()), "Column 4 could only be the intercept"),
+        ({"age": 1, "features": 2, "spend": 3}, "a list of rows"),
+        ([{"age": 1, "features": 2, "spend": 3}, [1, 2, 3]], "a list of rows"),
     ],
 )
 def test_what_does_not_fit_is_refused(file, rows, message):
     with pytest.raises(olsim.InputError, match=message):
         olsim.load_predictor(file).predict(rows)
-
-
-def test_a_label_in_the_place_of_the_intercept_is_warned_of(file):
-    with pytest.warns(UserWarning, match="Column 4 is taken as the intercept"):
-        olsim.load_predictor(file).predict(TABLE.to_numpy())
 
 
 def test_a_predictor_trained_on_arrays_cannot_check_names(tmp_path):

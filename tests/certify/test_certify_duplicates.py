@@ -136,3 +136,18 @@ def test_prices_that_recur_are_not_left_out():
     game = {"kind": "convex", "loss": "log-wealth", "domain": "simplex"}
     with pytest.raises(olsim.InputError, match="A price that recurs is no copy"):
         play(np.ones((5, 2)), replay={"prices": True, "distinct": True}, game=game, learners=["eg"])
+
+
+@pytest.mark.parametrize("form", [np.asarray, csr_array])
+def test_a_test_file_saved_in_single_precision_still_repeats_its_rows(form):
+    test = form(X[20:].astype(np.float32)), Y[20:]
+    with pytest.warns(UserWarning, match="20 of the 40 test rows repeat"):
+        play((X[:40], Y[:40]), {"test": test, "methods": "o2b"})
+
+
+def test_rows_that_only_double_precision_tells_apart_are_no_copies():
+    rows = 1 + 1e-12 * X
+    (found,) = play((rows[:40], Y[:40]), {"test": (rows[40:], Y[40:]), "methods": "o2b"})[
+        "certificates"
+    ]
+    assert not {"duplicates", "test_duplicates"} & found["details"].keys()

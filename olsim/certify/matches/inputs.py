@@ -102,11 +102,11 @@ class CertificationInput:
         """Among the first rows of a file. A generator declares that its rows are independent."""
         if self.problem.spec.supply.dataset is None:
             return None
-        test = None if self.test is None else self.test.hashes
+        hashes, test = self.cached("hashes", lambda: self.sample.hashes_beside(self.test))
         declared, chance = self.problem.options.duplicates, self.sample.chance_of_a_match
         return self.cached(
             ("duplicates", size),
-            lambda: Duplicates.among(self.sample.hashes[:size], test, "rows", declared, chance),
+            lambda: Duplicates.among(hashes[:size], test, "rows", declared, chance),
         )
 
     def cached(self, key: Hashable, make: Callable[[], T]) -> T:

@@ -2,7 +2,6 @@
 
 import io
 import json
-import warnings
 from collections.abc import Iterator, Sized
 from dataclasses import dataclass
 from typing import cast
@@ -103,10 +102,9 @@ class MatchPredictor(Predictor):
                 return csr_array(hstack([rows, csr_array(ones)]))
             return np.hstack([rows, ones])
         if (dense(rows[:, [-1]]) != 1).any():
-            warnings.warn(
-                f"Column {self.width:,} is taken as the intercept, but is not always 1. Give only "
-                f"the {self.width - 1:,} features, and the predictor adds the intercept.",
-                stacklevel=4,
+            raise InputError(
+                f"Column {self.width:,} could only be the intercept, but is not always 1. Give "
+                f"just the {self.width - 1:,} features, and the predictor adds the intercept."
             )
         return rows
 

@@ -46,8 +46,27 @@ class Sample:
     @functools.cached_property
     def hashes(self) -> np.ndarray:
         """One for each row with its target."""
+        return self._hashes_as(np.float64)
+
+    @functools.cached_property
+    def float32_hashes(self) -> np.ndarray:
+        """These also agree for a copy that was saved in single precision."""
+        with np.errstate(over="ignore"):
+            return self._hashes_as(np.float32)
+
+    def _hashes_as(self, dtype: type[np.floating]) -> np.ndarray:
         chunks = self.chunks(max(1, 16 * CELLS_AT_ONCE // self.row_cells))
-        return np.concatenate([row_hashes(rows, targets) for _, rows, targets in chunks])
+        return np.concatenate(
+            [row_hashes(x.astype(dtype, copy=False), y.astype(dtype)) for _, x, y in chunks]
+        )
+
+    def hashes_beside(self, test: "Sample | None") -> tuple[np.ndarray, np.ndarray | None]:
+        """Its own and the test's: in single precision, unless that merges rows within either."""
+        if test is None:
+            return self.hashes, None
+        if all(len(np.unique(s.float32_hashes)) == len(np.unique(s.hashes)) for s in (self, test)):
+            return self.float32_hashes, test.float32_hashes
+        return self.hashes, test.hashes
 
     @functools.cached_property
     def chance_of_a_match(self) -> float:
