@@ -2,11 +2,10 @@
 
 import math
 from collections.abc import Mapping
-from typing import cast
 
 import numpy as np
 
-from olsim.core.records import ClaimRecord, Json, MatchRecord
+from olsim.core.records import Json, MatchRecord
 from olsim.core.rules import WIDEST_DECISION
 from olsim.engine.outcome import decisions_of, outcome_of
 from olsim.engine.runner import Runner
@@ -82,7 +81,7 @@ def conclude(record: MatchRecord, runner: Runner, *, thorough: bool = True) -> M
         record[side] = []
         for guarantee in guarantees_of(player, facts):
             verdict, curve = judge(guarantee, outcome, rounds, SIDES[side], thorough=thorough)
-            record[side].append(cast(ClaimRecord, verdict))
+            record[side].append(verdict)
             if curve is not None:
                 bounds[side, verdict["id"]] = curve
     return MatchResult(record, curves, bounds, decisions_of(loop))

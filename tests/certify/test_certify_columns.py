@@ -123,3 +123,13 @@ def test_files_of_the_first_release_still_predict(file, tmp_path):
 def test_a_test_file_with_other_names_is_warned_of(tmp_path):
     with pytest.warns(UserWarning, match="matched by position"):
         certified(tmp_path, TABLE[:100], test=TABLE[100:].rename(columns={"age": "years"}))
+
+
+@pytest.mark.parametrize("loss", ["hinge", "squared"])
+def test_a_test_file_may_have_its_target_in_another_place(tmp_path, loss):
+    def risk(name, test):
+        learner = "perceptron" if loss == "hinge" else "vaw"
+        certified(tmp_path / name, TABLE[:100], loss=loss, learner=learner, test=test, clip=4)
+        return olsim.load(tmp_path / name / "run").certificates.test_risk[0]
+
+    assert risk("reversed", TABLE.iloc[100:, ::-1]) == risk("same", TABLE[100:]) < 0.6

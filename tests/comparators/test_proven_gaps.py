@@ -155,3 +155,13 @@ def test_the_exact_rank_sees_the_last_digit(seed, shape, sparse):
     assert list(span.independent_columns(form(x))) == list(range(rank))
     x[-1, -1] = np.nextafter(x[-1, -1], np.inf)
     assert list(span.independent_columns(form(x))) == [*range(rank), shape[1] - 1]
+
+
+def test_a_match_keeps_what_is_left_of_linear_losses_that_cancel():
+    results = olsim.play(
+        game={"kind": "convex", "loss": "linear", "domain": "ball"},
+        learners=["ogd"],
+        adversaries=[{"kind": "replay", "file": [[1e40], [1e20], [1.0], [-1e40], [-1e20]]}],
+        compiled=False,
+    )
+    assert results.matches.comparator_loss[0] == -1

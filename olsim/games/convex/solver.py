@@ -66,7 +66,7 @@ class ComparatorSolver:
         sizes = promised if math.isfinite(promised) else np.abs(parts).sum(axis=0)
         if (np.abs(sums[-1]) < 1e-7 * sizes).any():
             parts = self.adversary.rows_held(rounds)[0] if self.held else parts
-            sums[-1] = rounding.scores(parts.T, np.ones(len(parts)))[0]
+            sums[-1] = rounding.exact_scores(parts.T, np.ones(len(parts)))
         return sums
 
     def comparators(self) -> tuple[Comparator, Comparator]:

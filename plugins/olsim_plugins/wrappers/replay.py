@@ -130,7 +130,11 @@ class Replay(ReadsTable, olsim.Adversary):
     def held_out(self, file: olsim.DataSource) -> olsim.Dataset:
         """Another file in the same columns and labels, scaled as if it followed all of this one."""
         raw, width = self.raw, self.raw.features.shape[1]
-        other, _ = self.read(file, raw.positive, raw.categories, width, raw.index_zero)
+        alike = file, raw.positive, raw.categories, width, raw.index_zero
+        try:  # The target may be in another place, under its name.
+            other, _ = self.read(*alike, target=raw.target_name)
+        except olsim.InputError:
+            other, _ = self.read(*alike)
         if other.features.shape[1] != width:
             raise olsim.InputError(
                 f"{other.origin} has {other.features.shape[1]:,} features, but {raw.origin} has "
@@ -150,13 +154,14 @@ class Replay(ReadsTable, olsim.Adversary):
         one_hot: Sequence[int | str] | Mapping[str, Sequence[str | int]] | None,
         width: int | None,
         index_zero: bool | None = None,
+        target: str | None = None,
     ) -> tuple[olsim.Dataset, int]:
         """The unscaled rows of its own file or of an `other`, and how many had no expert awake."""
         form, own, skipped = self.file_format, other is None, 0
         dataset = self.reader("feature" if self.scale else form.role)(
             self.file if own else other,
             targets=form.targets,
-            target=self.target,
+            target=target or self.target,
             positive=positive,
             missing_target=self.missing_target,
             one_hot=one_hot,
