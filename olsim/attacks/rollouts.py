@@ -60,17 +60,17 @@ class Rollouts:
         # With labels, the game's coins decide only the count of mistakes.
         draws = has_drawn(match.factory, game=not isinstance(problem.moves, LabelledPoints))
         repeats = range(_OWN_REPEAT, _OWN_REPEAT + (_COIN_SEQUENCES if draws else 1))
-        self._runners = [_runner(spec, repeat, match.runner.compiled) for repeat in repeats]
-        self.fast = not match.declined and all(runner.keep_start() for runner in self._runners)
+        self.runners = [_runner(spec, repeat, match.runner.compiled) for repeat in repeats]
+        self.fast = not match.declined and all(runner.keep_start() for runner in self.runners)
         if not self.fast:
             long = match.runner.mode != "python" and problem.rounds > _SHORT
-            self._runners = [_runner(spec, repeat, long) for repeat in repeats]
+            self.runners = [_runner(spec, repeat, long) for repeat in repeats]
 
     def play(self, rows: np.ndarray, greedy: GreedyRounds) -> Rollout:
-        first = self._play(self._runners[0], rows, greedy)
-        if len(self._runners) == 1:
+        first = self._play(self.runners[0], rows, greedy)
+        if len(self.runners) == 1:
             return first
-        played = [first, *(self._play(r, first.rows, GreedyRounds()) for r in self._runners[1:])]
+        played = [first, *(self._play(r, first.rows, GreedyRounds()) for r in self.runners[1:])]
         shares = {
             name: tuple(np.mean([one.shares.get(name, (0, 0)) for one in played], axis=0))
             for name in first.shares

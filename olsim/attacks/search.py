@@ -74,7 +74,12 @@ class Search:
         """Keeps every change that is no worse, so that it can cross a plateau."""
         stop = min(self.rollouts.count + rollouts, self.budget)
         while self.rollouts.count < stop:
-            rollout = self._try(*changed(current.rows, self.problem.moves, self.rng))
+            rows, greedy = changed(current.rows, self.problem.moves, self.rng)
+            known = greedy == GreedyRounds() and rows.tobytes() == current.rows.tobytes()
+            if known and current.regret > -math.inf:  # About a fifth of changes change nothing.
+                self.rollouts.count += len(self.rollouts.runners)
+                continue
+            rollout = self._try(rows, greedy)
             if score(rollout) >= score(current) or _same(score(rollout), score(current)):
                 current = rollout
 

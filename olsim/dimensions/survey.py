@@ -2,15 +2,14 @@
 
 import math
 from fractions import Fraction
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from olsim.core.plugin import kind_of
 from olsim.core.records import Json
 from olsim.dimensions.measure import Dimensions, dimension
 from olsim.errors import InputError, printable
-
-if TYPE_CHECKING:
-    from olsim.scenario import Scenario
+from olsim.scenario import Scenario
+from olsim.scenario.builder import calling
 
 _LEVELS_SHOWN = 5
 
@@ -23,13 +22,14 @@ class MeasuredClass(NamedTuple):
     dimensions: Dimensions
 
 
-def survey(scenario: "Scenario", work_limit: int | None) -> list[MeasuredClass]:
+def survey(scenario: Scenario, work_limit: int | None) -> list[MeasuredClass]:
     """Each distinct class of the sweep."""
     found: dict[str, MeasuredClass] = {}
     for sweep_point in scenario.sweep_points:
         sweep = {key: v for key, v in sweep_point.sweep.items() if key.partition(".")[0] == "game"}
         with scenario.document.locating(sweep_point.swept):
-            hypotheses = sweep_point.rules.hypothesis_class()
+            with calling(sweep_point.rules, "hypothesis_class"):
+                hypotheses = sweep_point.rules.hypothesis_class()
             if hypotheses is None:
                 raise InputError(
                     f"Dimensions belong to a hypothesis class, and the {sweep_point.rules.kind} "

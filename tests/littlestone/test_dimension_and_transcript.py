@@ -83,3 +83,34 @@ def test_the_printed_transcript_has_exact_points(tmp_path):
     flags = "--set", "rounds=3", "--transcript", "--out", str(tmp_path)
     done = CliRunner().invoke(main, ["play", str(SCENARIOS / "bisection.toml"), *flags])
     assert ["3", "1/8", "1", "1", "0", "3", "3", "3"] in map(str.split, done.stdout.splitlines())
+
+
+def test_a_game_of_ones_own_names_its_class(write, command):
+    write(
+        "lamps.py",
+        """import olsim
+
+class Switcher(olsim.Learner):
+    plays = "lamps"
+
+class Room(olsim.Adversary):
+    plays = "lamps"
+
+class Lamps(olsim.Rules):
+    kind = "lamps"
+    roles = {"learner": Switcher, "adversary": Room}
+    wiring: olsim.HypothesisClass
+
+    def decide(self, t, learner, adversary):
+        return 0
+
+    def reveal(self, t, learner, adversary, decision):
+        return 0.0
+
+    def hypothesis_class(self):
+        return self.wiring
+""",
+    )
+    game = 'game = { kind = "lamps", wiring = { kind = "thresholds", points = 7 } }'
+    found = command("dimension", write("s.toml", f'plugins = ["lamps.py"]\n{game}'), "--json").json
+    assert (found["vc"], found["littlestone"]) == (1, 3)
