@@ -80,8 +80,10 @@ class Guarantee:
     @property
     def quantity(self) -> str | None:
         """The name of what it bounds."""
-        stated = (name for name in QUANTITIES if getattr(self, name) is not None)
-        return next(stated, next(iter(self.measures or ()), None))
+        for name in QUANTITIES:
+            if getattr(self, name) is not None:
+                return name
+        return next(iter(self.measures or ()), None)
 
     @property
     def bound(self) -> Bound | None:

@@ -4,6 +4,7 @@ Arrays are shared, not copied. Numbers and containers are copied, until `unpack`
 """
 
 import ctypes
+import functools
 import struct
 from collections import deque
 from collections.abc import Sequence
@@ -129,14 +130,31 @@ class Image:
     def unpack(self) -> None:
         """Gives Python's objects what compiled code has assigned. The code may then play on."""
         reader = _Reader(self)
-        for owner, ref, _ in self.records:
-            if self._shapes[ref.key].assigned and ref.cls not in parts.TABLES:
-                reader.fill(owner, ref, self._addresses[id(owner)])
-        for owner, ref, fields in self.records:
-            if isinstance(owner, dict | set) and ref.cls in parts.TABLES:
-                lists = (self._state.objects[id(fields[name])][1] for name in parts.ENTRIES)
-                if any(self._shapes[entries.key].assigned for entries in lists):
-                    parts.refill(owner, fields)
+        for owner, ref, address in self._changing:
+            reader.fill(owner, ref, address)
+        for table, fields in self._changing_tables:
+            parts.refill(table, fields)
+
+    # An attack unpacks one image thousands of times.
+    @functools.cached_property
+    def _changing(self) -> list[tuple[object, Ref, int]]:
+        return [
+            (owner, ref, self._addresses[id(owner)])
+            for owner, ref, _ in self.records
+            if self._shapes[ref.key].assigned and ref.cls not in parts.TABLES
+        ]
+
+    @functools.cached_property
+    def _changing_tables(
+        self,
+    ) -> list[tuple[dict[object, object] | set[object], dict[str, object]]]:
+        changing = {id(owner) for owner, _, _ in self._changing}
+        return [
+            (owner, fields)
+            for owner, ref, fields in self.records
+            if isinstance(owner, dict | set) and ref.cls in parts.TABLES
+            if any(id(fields[name]) in changing for name in parts.ENTRIES)
+        ]
 
 
 class _Reader:
@@ -148,7 +166,7 @@ class _Reader:
 
     def fill(self, owner: object, ref: Ref, address: int) -> None:
         shape, offsets = self._image._shapes[ref.key], self._image._offsets[ref.key]
-        if isinstance(owner, list | deque):
+        if isinstance(owner, (list, deque)):
             first, length = heap.words_at(address, 2)
             kind, width = shape.fields[ITEMS], offsets[""]
             words = heap.words_at(first, length * width) if length else []
@@ -157,13 +175,12 @@ class _Reader:
             owner.extend(items)
             return
         words, attributes = heap.words_at(address, offsets[""]), vars(owner)
-        for name, kind in shape.fields.items():
-            if name in shape.assigned:
-                value = self.decoded(words[offsets[name] :], kind)
-                if value is Marker.UNSET:
-                    attributes.pop(name, None)
-                else:
-                    attributes[name] = value
+        for name in sorted(shape.assigned):
+            value = self.decoded(words[offsets[name] :], shape.fields[name])
+            if value is Marker.UNSET:
+                attributes.pop(name, None)
+            else:
+                attributes[name] = value
 
     def decoded(self, words: list[int], kind: Type) -> object:
         match kind:

@@ -1,7 +1,5 @@
 """Puts a compiled loop back at its start, so that it can be played again without repacking."""
 
-import numpy as np
-
 from olsim.compiler.runtime.loop import Loop
 
 
@@ -24,7 +22,7 @@ class Snapshot:
     def restore(self) -> None:
         self._heap.clear()
         for array, saved in self._arrays:
-            np.copyto(array, saved)
+            array[...] = saved
         for attributes, held in self._attributes:
             attributes.clear()
             attributes.update(held)
