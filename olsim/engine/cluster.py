@@ -79,13 +79,14 @@ class _Job(distributed.WorkerPlugin):
             )
 
 
-def _queue_remover(name: str) -> Callable[[distributed.Scheduler], None]:
-    """`Queue.close` only counts down its holders, and a lost worker never closes its own."""
+def _remover(name: str) -> Callable[[distributed.Scheduler], None]:
+    """Of a run's checkpoints and queue. `Queue.close` would wait on a lost worker for ever."""
 
     def remove(dask_scheduler: distributed.Scheduler) -> None:  # Nested, so it is sent by value.
         queues = dask_scheduler.extensions["queues"]
         queues.queues.pop(name, None)
         queues.client_refcount.pop(name, None)
+        dask_scheduler.task_metadata.pop(name, None)
 
     return remove
 
@@ -182,8 +183,7 @@ class Cluster:
             with contextlib.suppress(Exception):
                 client.cancel(list(self._running))
                 client.unregister_worker_plugin(name)
-                client.set_metadata(name, None)
-                client.run_on_scheduler(_queue_remover(name))
+                client.run_on_scheduler(_remover(name))
 
     def _play(self, client: distributed.Client, queue: distributed.Queue) -> None:
         had_workers = time.monotonic()

@@ -227,6 +227,42 @@ def test_a_worker_with_another_version_of_a_plugin_is_refused(cluster, write):
         assert queues_left(client) == []
 
 
+def test_a_plugin_that_travels_is_refused_where_its_helper_differs(cluster, write, monkeypatch):
+    import distributed
+
+    for folder, second in (("here", 0.25), ("one", 0.5), ("two", 0.5)):
+        write(f"{folder}/steady_helper.py", f"SECOND = {second}\n")
+    monkeypatch.syspath_prepend("here")
+    import steady_helper
+
+    del sys.modules["steady_helper"]
+    monkeypatch.setitem(sys.modules, "steady_helper", steady_helper)  # Gone after the test.
+
+    class InNotebook(olsim.ExpertsLearner):
+        def predict(self):
+            return np.array([0.75, steady_helper.SECOND])
+
+        def update(self, losses):
+            pass
+
+    source = STEADY.format(first=0.75)
+    by_name = source.replace("import steady_helper", "from steady_helper import SECOND")
+    ways = [
+        {"learners": [InNotebook()]},
+        {"learners": ["steady"], "plugins": [write("files/whole.py", source)]},
+        {
+            "learners": ["steady"],
+            "plugins": [write("files/named.py", by_name.replace("steady_helper.", ""))],
+        },
+    ]
+    with distributed.Client(cluster[0], set_as_default=False) as client:
+        for way in ways:
+            with pytest.raises(olsim.InputError, match=r"another version of steady_helper\.py"):
+                olsim.play(compiled=False, scheduler=client, **COINS | way)
+        kept = client.run_on_scheduler(lambda dask_scheduler: list(dask_scheduler.task_metadata))
+        assert not [name for name in kept if name.startswith("olsim")]
+
+
 def test_a_dask_cluster_that_loses_a_worker(cluster, write, command):
     import distributed
 
