@@ -91,7 +91,7 @@ class ConvexRounds(Rules[ConvexGame, ConvexLearner, ConvexAdversary, Decision]):
         paid, slope = self.loss.value(score, y), self.loss.slope(score, y)
         if not abs(paid) + abs(slope) < math.inf:
             raise self.bad_score(x, score, paid)
-        self._errors.add((score >= 0.0) != (y > 0.0))
+        self._errors.add(self.labelled and (score >= 0.0) != (y > 0.0))
         gradient_square = slope * slope * square
         self.gradient_squares += gradient_square
         if square > self.largest_square:
