@@ -65,8 +65,8 @@ class RoundLoop:
         traces = [value for value in vars(rules).values() if isinstance(value, Trace)]
         widest = max((trace._width for trace in traces), default=1)
         self.keeps_decisions = widest <= context.widest_decision
-        for trace in traces if self.keeps_decisions else ():
-            trace._allocate(rows, self.position)
+        for trace in traces:  # Even an empty one shares the position, so one loop serves both.
+            trace._allocate(rows if self.keeps_decisions else 0, self.position)
 
         self.learner_gauges = _gauges(self.learner, self.learner.gauges, rows)
         self.adversary_gauges = _gauges(self.adversary, context.supply.gauges, rows)
