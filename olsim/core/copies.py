@@ -38,15 +38,21 @@ def copy_of(plugin: P) -> P:
 def fresh(plugin: P, *, seed: int, repeat: int) -> P:
     """A copy with its own random streams. It is not yet started."""
     copied = copy_of(plugin)
+    for part, owner in streams_within(copied):
+        part.rng = stream(seed, repeat, owner)
+    return copied
+
+
+def streams_within(plugin: Plugin) -> Iterator[tuple[Plugin, str]]:
+    """Each plugin within one that is not yet started, with the name that seeds its stream."""
     owners: Counter[str] = Counter()
-    listed = set(_listed_within(copied))
-    for part in plugins_within(copied):
+    listed = set(_listed_within(plugin))
+    for part in plugins_within(plugin):
         owner = identity(part)
         if id(part) in listed:  # Equal items of a list must not draw the same numbers.
             owners[owner] += 1
             owner += f" {owners[owner]}" * (owners[owner] > 1)
-        part.rng = stream(seed, repeat, owner)
-    return copied
+        yield part, owner
 
 
 def _listed_within(plugin: Plugin) -> Iterator[int]:
@@ -59,8 +65,12 @@ def _listed_within(plugin: Plugin) -> Iterator[int]:
 
 def stream(seed: int, repeat: int, owner: str) -> np.random.Generator:
     """Streams differ by their owner's settings alone, so adding a player changes no other's."""
+    return np.random.Generator(bits_of(seed, repeat, owner))
+
+
+def bits_of(seed: int, repeat: int, owner: str) -> np.random.PCG64:
     digest = hashlib.sha256(f"{seed} {repeat} {owner}".encode(errors="replace")).digest()
-    return np.random.Generator(np.random.PCG64(np.frombuffer(digest, "<u4")))
+    return np.random.PCG64(np.frombuffer(digest, "<u4"))
 
 
 def identity(plugin: Plugin) -> str:

@@ -36,7 +36,9 @@ class Difference(NamedTuple):
         return self.path.endswith(_DRAWS)
 
 
-def differences(compiled: object, python: object, *, thorough: bool = True) -> list[Difference]:
+def differences(
+    compiled: object, python: object, *, thorough: bool = True, rounding: float = ROUNDING
+) -> list[Difference]:
     """Those beyond rounding, in all that can be reached. Unless `thorough`, large arrays wait."""
     waiting, seen, found = collections.deque([(compiled, "", compiled, python)]), set(), []
     while waiting:
@@ -48,7 +50,9 @@ def differences(compiled: object, python: object, *, thorough: bool = True) -> l
         if (inner := _parts(one, other)) is not None:
             seen.add(id(one))
             waiting += [(owner, f"{path}{step}", a, b) for step, a, b in inner]
-        elif (thorough or getattr(one, "size", 0) <= _LARGE) and (unlike := _unlike(one, other)):
+        elif (thorough or getattr(one, "size", 0) <= _LARGE) and (
+            unlike := _unlike(one, other, rounding)
+        ):
             found.append(Difference(owner, path.lstrip("."), *unlike))
     # A player's own attribute says more than the scores that follow from it.
     return sorted(found, key=lambda difference: not isinstance(difference.owner, Plugin))
@@ -79,7 +83,7 @@ def _parts(one: object, other: object) -> Iterable[tuple[str, object, object]] |
     return None
 
 
-def _unlike(one: object, other: object) -> tuple[str, object, object] | None:
+def _unlike(one: object, other: object, rounding: float) -> tuple[str, object, object] | None:
     """Where two values part, and what each holds there."""
     numeric = (numbers.Real, np.generic, np.ndarray)
     if not (isinstance(one, numeric) and isinstance(other, numeric)):
@@ -94,7 +98,7 @@ def _unlike(one: object, other: object) -> tuple[str, object, object] | None:
         return None  # The usual case, which needs no tolerance.
     if "f" in (a.dtype.kind, b.dtype.kind):
         scale = np.abs(b[np.isfinite(b)].astype(float)).max(initial=1.0)
-        same = np.isclose(a, b, rtol=0, atol=ROUNDING * scale, equal_nan=True)
+        same = np.isclose(a, b, rtol=0, atol=rounding * scale, equal_nan=True)
     else:
         same = a == b
     if np.all(same):

@@ -2,11 +2,13 @@
 
 import functools
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from olsim.core.copies import fresh, stream
+from olsim.core.copies import copy_of, stream, streams_within
+from olsim.core.plugin import Plugin
 from olsim.core.rules import WIDEST_DECISION, MatchContext
 from olsim.engine.rounds import RoundLoop
 from olsim.scenario import MatchSpec
@@ -31,7 +33,8 @@ def spaced_rounds(rounds: int, most: int) -> np.ndarray:
 class MatchFactory:
     """Each call of `new_loop` gives the same match again, from its start.
 
-    `players` holds the latest learner and adversary, and `rules` their game.
+    `players` holds the latest learner and adversary, and `rules` their game. `streams` has each
+    of their plugins, with the name that seeds its `rng`.
     """
 
     def __init__(self, spec: MatchSpec, repeat: int) -> None:
@@ -39,12 +42,15 @@ class MatchFactory:
         self.players: dict[str, Any] = {}
         self.rules = spec.sweep_point.rules
         self.pauses: list[int] = []
+        self.streams: list[tuple[Plugin, str]] = []
 
     def new_loop(self) -> RoundLoop:
         spec, point, rounds = self.spec, self.spec.sweep_point, self.spec.game.rounds
+        self.streams = []
         for role, entry in (("adversary", spec.adversary), ("learner", spec.learner)):
-            self.players[role] = fresh(entry.plugin, seed=point.seed, repeat=self.repeat)
-            self.players[role].start(spec.game)
+            player = self.players[role] = copy_of(entry.plugin)
+            self._seed(streams_within(player))
+            player.start(spec.game)
         self.pauses = sorted({int(t) for t in self.players["learner"].pauses() if 0 < t < rounds})
         everything = point.record == "all"
         recorded = spaced_rounds(rounds, rounds if everything else int(point.record))
@@ -52,7 +58,7 @@ class MatchFactory:
             recorded = np.union1d(recorded, self.pauses)
             recorded.flags.writeable = False
         rules = self.rules = point.rules.specialise(spec.supply)
-        rules.rng = stream(point.seed, self.repeat, spec.game_stream)
+        self._seed([(rules, spec.game_stream)])
         rules.context = MatchContext(
             game=spec.game,
             supply=spec.supply,
@@ -62,3 +68,8 @@ class MatchFactory:
         )
         rules.start(spec.game)
         return RoundLoop(rules)
+
+    def _seed(self, streams: Iterable[tuple[Plugin, str]]) -> None:
+        for plugin, owner in streams:
+            plugin.rng = stream(self.spec.sweep_point.seed, self.repeat, owner)
+            self.streams.append((plugin, owner))

@@ -74,11 +74,17 @@ class Match:
         spec_number: int = 1,
         compiled: bool = True,
         events: Events | None = None,
+        compiles_first_round: bool = False,
     ) -> None:
         self.spec_number, self.events = spec_number, events or Events()
         self.label = self.label_of(spec, repeat, number)
         self.factory = MatchFactory(spec, repeat)
-        self.runner = Runner(self.factory, compiled=compiled, announce=self._announce)
+        self.runner = Runner(
+            self.factory,
+            compiled=compiled,
+            announce=self._announce,
+            compiles_first_round=compiles_first_round,
+        )
         self.keep_checkpoint: Callable[[bytes], None] | None = None
         self.trace: Callable[[int], None] | None = None
         self.failure: diagnostics.Failure | None = None
@@ -99,7 +105,6 @@ class Match:
     def play(self, checkpoint: bytes | None = None) -> MatchResult:
         """Never raises for a player's fault: the record then says what happened."""
         runner, stage = self.runner, "start"
-        self.events.emit("match_started", match=self.label)
         try:
             # Compiled code does not warn either. The game's checks catch what matters.
             with np.errstate(all="ignore"):
@@ -108,7 +113,7 @@ class Match:
                 self._play_rounds()
                 stage = "end"
                 record = blank_record(self.label, self.spec_number, runner)
-                result = conclude(record, runner, thorough=self.thorough)
+                result = conclude(record, runner.loop, runner.snapshots, thorough=self.thorough)
         except SaveError:
             raise
         except (Exception, SystemExit) as error:

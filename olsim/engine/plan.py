@@ -7,7 +7,9 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 
 from olsim.engine.factory import spaced_rounds
-from olsim.engine.match import Events, Match
+from olsim.engine.match import SLICE_SECONDS, Events, Match
+from olsim.engine.records import blank_record
+from olsim.engine.repeats import Rewinder, has_short_repeats, rewinder_of
 from olsim.registry.hooks import MatchLabel
 from olsim.scenario import MatchSpec
 from olsim.scenario.limits import saved_points
@@ -56,6 +58,9 @@ class Plan:
         self.specs, self.options = specs, options
         self._ends = [0, *itertools.accumulate(spec.sweep_point.repeats for spec in specs)]
         self.size = self._ends[-1]
+        # The last pairing for which a rewinder was sought. One that fails is not sought again.
+        self._rewound = 0
+        self._rewinder: Rewinder | None = None
 
     def place_of(self, number: int) -> tuple[int, int]:
         """A match's pairing and repeat, both from 1."""
@@ -70,19 +75,39 @@ class Plan:
         self, task: Task, send: Send, trace: Callable[[int], None] | None = None
     ) -> MatchResult:
         """`trace` is told of each round before it is played, in case the process then dies."""
-        spec, repeat = self.place_of(task.number)
+        number, repeat = self.place_of(task.number)
+        spec, wanted = self.specs[number - 1], self.options.wanted
+        if "match_started" in wanted:
+            send(("match_started", task.number, {}))
+        is_plain = repeat > 1 and not (task.checkpoint or task.crash_rounds or "mistake" in wanted)
+        if is_plain and self._rewinder is not None and self._rewound == number:
+            label = Match.label_of(spec, repeat, task.number)
+            if result := self._rewinder.play(blank_record(label, number)):
+                return self._thinned(result, spec)
+        self._rewinder = None
         match = Match(
-            self.specs[spec - 1],
+            spec,
             repeat,
             number=task.number,
-            spec_number=spec,
+            spec_number=number,
             compiled=self.options.compiled and task.compiled,
-            events=_Relay(send, task.number, self.options.wanted),
+            events=_Relay(send, task.number, wanted),
+            compiles_first_round=has_short_repeats(spec),
         )
         if self.options.checkpoints:
             match.keep_checkpoint = lambda packed: send(("checkpoint", task.number, packed))
         match.trace = trace
-        return self._thinned(match.play(task.checkpoint), self.specs[spec - 1])
+        result = match.play(task.checkpoint)
+        # A rewound repeat is one call, with no progress or checkpoint.
+        is_quick = result.record["status"] == "done" and match.runner.seconds < SLICE_SECONDS
+        if (
+            is_quick
+            and has_short_repeats(spec)
+            and match.runner.is_wholly_compiled
+            and self._rewound != number
+        ):
+            self._rewound, self._rewinder = number, rewinder_of(spec)
+        return self._thinned(result, spec)
 
     def _thinned(self, result: MatchResult, spec: MatchSpec) -> MatchResult:
         most, recorded_rounds = saved_points(self.size), result.curves.get("round")

@@ -1,13 +1,14 @@
 """Turns a played match into its record and its curves."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from olsim.core.records import Json, MatchRecord
-from olsim.core.rules import WIDEST_DECISION
+from olsim.core.rules import WIDEST_DECISION, Sums
 from olsim.engine.outcome import decisions_of, outcome_of
+from olsim.engine.rounds import RoundLoop
 from olsim.engine.runner import Runner
 from olsim.engine.verdicts import SIDES, finite, guarantees_of, judge
 from olsim.registry.hooks import MatchLabel
@@ -45,10 +46,11 @@ def blank_record(label: MatchLabel, spec: int, runner: Runner | None = None) -> 
     }
 
 
-def conclude(record: MatchRecord, runner: Runner, *, thorough: bool = True) -> MatchResult:
+def conclude(
+    record: MatchRecord, loop: RoundLoop, pauses: Sequence[Sums] = (), *, thorough: bool = True
+) -> MatchResult:
     """Judge both players' guarantees on a finished match. See `judge` for `thorough`."""
-    loop = runner.loop
-    outcome = outcome_of(loop, runner.snapshots)
+    outcome = outcome_of(loop, pauses)
     facts, comparator, rounds = outcome.facts, outcome.comparator, loop.recorded_rounds
     curves = {"round": rounds, **outcome.curves}
     record = record | {

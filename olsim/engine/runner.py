@@ -28,7 +28,7 @@ from olsim.storage.packing import pack, unpack
 
 CHECKED_ROUNDS = 100
 # The tests compare these with Python, so their users need not wait for that.
-_TESTED = {"olsim", "olsim_plugins"}
+BUILT_IN = {"olsim", "olsim_plugins"}
 _MOST_REDONE_ROUNDS = 4
 
 
@@ -48,6 +48,7 @@ class Runner:
         compiled: bool,
         announce: Callable[[], None],
         checks: bool = True,
+        compiles_first_round: bool = False,
     ) -> None:
         self.factory, self._announce, self._checks = factory, announce, checks
         self.rounds = factory.spec.game.rounds
@@ -55,7 +56,7 @@ class Runner:
         self.fallback_reason: CannotCompile | None = None
         self.in_python: list[str] = []
         self._last_compiled = self.rounds if compiled else 0
-        self._python_rounds = {1} if self.rounds > 1 else set()
+        self._python_rounds = {1} if self.rounds > 1 and not compiles_first_round else set()
         self._redone = 0
         self._compiled_loop: Loop | None = None
         self._at_start: tuple[RoundLoop, Loop, Snapshot] | None = None
@@ -100,6 +101,11 @@ class Runner:
     @property
     def compiled(self) -> bool:
         return self.mode == "compiled"
+
+    @property
+    def is_wholly_compiled(self) -> bool:
+        """Whether Python plays no round at all, not even the first."""
+        return self.compiled and not self._python_rounds
 
     @property
     def loop(self) -> RoundLoop:
@@ -196,22 +202,26 @@ class Runner:
                 if self._is_new(loop):
                     return self._checked(loop, first)
             except Exception as error:  # Whatever stops the compiler, Python can still play.
-                self._give_way(_as_refusal(error), first)
+                if first == 1 and self.rounds > 1:  # Its types may yet settle.
+                    self._python_rounds.add(1)
+                else:
+                    self._give_way(_as_refusal(error), first)
                 return self._compiled_loop_for(first)
             self._compiled_loop = loop
         return self._compiled_loop
 
     def _is_new(self, loop: Loop) -> bool:
         unchecked = loop.code.checked_rounds < min(self.rounds, CHECKED_ROUNDS)
-        return self._checks and unchecked and not loop.packages <= _TESTED
+        return self._checks and unchecked and not loop.packages <= BUILT_IN
 
     def _checked(self, loop: Loop, first: int) -> Loop | None:
         """Compares new code with Python, on two more copies of the match."""
         last = min(self.rounds, CHECKED_ROUNDS)
         loop.remember(last, disagreement(self.factory, last, self.in_python))
-        if loop.shares_objects and first == 2:  # The copies may have changed those.
+        if loop.shares_objects and first <= 2:  # The copies may have changed those.
             self.start()
-            self.advance(1)
+            while self.played < first - 1:
+                self.advance(1)
         return self._compiled_loop_for(first)
 
     def _note(self, refusal: CannotCompile) -> None:

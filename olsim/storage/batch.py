@@ -37,6 +37,14 @@ class MatchResult:
         bounds = {(side, name): curve for side, name, curve in plain["bounds"]}
         return cls(plain["record"], plain["curves"], bounds, plain["decisions"])
 
+    def copied(self) -> "MatchResult":
+        """The same, sharing no array that its match could change."""
+
+        def own(columns: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+            return {name: v.copy() if v.flags.writeable else v for name, v in columns.items()}
+
+        return MatchResult(self.record, own(self.curves), self.bounds, own(self.decisions))
+
     def at(self, rows: np.ndarray) -> "MatchResult":
         """The same, with only these of its recorded rounds, which are in order."""
         rows = rows[np.append(rows[:-1] != rows[1:], True)]

@@ -6,18 +6,23 @@ from olsim.compiler.runtime.loop import Loop
 class Snapshot:
     """Taken before the loop plays.
 
-    The arrays of objects of the `caches` types are left as they are.
+    The arrays of objects of the `caches` types are left as they are, and so are its random
+    streams, unless `generators`.
     """
 
-    def __init__(self, loop: Loop, *, caches: tuple[type, ...] = ()) -> None:
+    def __init__(
+        self, loop: Loop, *, caches: tuple[type, ...] = (), generators: bool = True
+    ) -> None:
         self._heap, image = loop.heap, loop.image
         owners = [owner for owner, _, _ in image.records if hasattr(owner, "__dict__")]
         spared = {id(v) for o in owners if isinstance(o, caches) for v in vars(o).values()}
         arrays = [image.words, *image.arrays.values()]
-        self._arrays = [(a, a.copy()) for a in arrays if a.flags.writeable and id(a) not in spared]
+        self._arrays = [
+            (a, a.copy()) for a in arrays if a.size and a.flags.writeable and id(a) not in spared
+        ]
         self._attributes = [(vars(owner), dict(vars(owner))) for owner in owners]
         bits = [generator.bit_generator for generator in image.generators.values()]
-        self._generators = [(generator, generator.state) for generator in bits]
+        self._generators = [(generator, generator.state) for generator in bits if generators]
 
     def restore(self) -> None:
         self._heap.clear()
