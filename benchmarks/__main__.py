@@ -8,6 +8,7 @@ from pathlib import Path
 DEFAULT = ("speed", "startup")
 # mnist.py needs a data file, so it is run by itself.
 OTHERS = (
+    "repeats",
     "uncompiled",
     "scale",
     "big_files",

@@ -102,7 +102,10 @@ def _scenario_fields(
     for one in game.roles:
         for cls in games.players_of(game, one, catalogue):
             needs = any(p.default is REQUIRED for p in parameters_of(cls).values())
-            if not (needs or issubclass(cls, ScriptedAdversary)) and getattr(cls, "plays", None) == game.kind:
+            if (
+                not (needs or issubclass(cls, ScriptedAdversary))
+                and getattr(cls, "plays", None) == game.kind
+            ):
                 kinds.setdefault(one, cls.kind)
     other = "adversary" if role == "learner" else "learner"
     if other not in kinds:

@@ -65,12 +65,12 @@ def _listed_within(plugin: Plugin) -> Iterator[int]:
 
 def stream(seed: int, repeat: int, owner: str) -> np.random.Generator:
     """Streams differ by their owner's settings alone, so adding a player changes no other's."""
-    return np.random.Generator(bits_of(seed, repeat, owner))
+    entropy = np.frombuffer(entropy_of(seed, repeat, owner), "<u4")
+    return np.random.Generator(np.random.PCG64(entropy))
 
 
-def bits_of(seed: int, repeat: int, owner: str) -> np.random.PCG64:
-    digest = hashlib.sha256(f"{seed} {repeat} {owner}".encode(errors="replace")).digest()
-    return np.random.PCG64(np.frombuffer(digest, "<u4"))
+def entropy_of(seed: int, repeat: int, owner: str) -> bytes:
+    return hashlib.sha256(f"{seed} {repeat} {owner}".encode(errors="replace")).digest()
 
 
 def identity(plugin: Plugin) -> str:

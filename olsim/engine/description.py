@@ -1,5 +1,6 @@
 """What `run.json` says about a run, apart from its results."""
 
+import functools
 import importlib.metadata
 import inspect
 import platform
@@ -62,11 +63,16 @@ def _code_of(specs: list["MatchSpec"]) -> dict[str, str]:
     return {name: digest_of_class(named[name]) for name in sorted(named)}
 
 
+@functools.cache
+def _installed_version(name: str) -> str:
+    return importlib.metadata.version(name)
+
+
 def versions() -> dict[str, str]:
     found = {"python": platform.python_version()}
     for name in ("olsim", "numpy", "numba", "scipy"):
         loaded = getattr(sys.modules.get(name), "__version__", None)
-        found[name] = loaded or importlib.metadata.version(name)
+        found[name] = loaded or _installed_version(name)
     return found
 
 

@@ -1,15 +1,16 @@
 """A run's matches by number, and the playing of one, wherever that happens."""
 
 import bisect
+import collections
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 
 from olsim.engine.factory import spaced_rounds
 from olsim.engine.match import SLICE_SECONDS, Events, Match
 from olsim.engine.records import blank_record
-from olsim.engine.repeats import Rewinder, has_short_repeats, rewinder_of
+from olsim.engine.repeats.rewinding import Rewinder, has_short_repeats, rewinder_of
 from olsim.registry.hooks import MatchLabel
 from olsim.scenario import MatchSpec
 from olsim.scenario.limits import saved_points
@@ -58,8 +59,9 @@ class Plan:
         self.specs, self.options = specs, options
         self._ends = [0, *itertools.accumulate(spec.sweep_point.repeats for spec in specs)]
         self.size = self._ends[-1]
+        self._most_points = saved_points(self.size)
         # The last pairing for which a rewinder was sought. One that fails is not sought again.
-        self._rewound = 0
+        self._rewound_pairing = self._at_once = 0
         self._rewinder: Rewinder | None = None
 
     def place_of(self, number: int) -> tuple[int, int]:
@@ -72,52 +74,66 @@ class Plan:
         return Match.label_of(self.specs[spec - 1], repeat, number)
 
     def play(
-        self, task: Task, send: Send, trace: Callable[[int], None] | None = None
+        self, tasks: Iterable[Task], send: Send, trace: Callable[[int], None] | None = None
+    ) -> Iterator[MatchResult]:
+        """Play them in order. `trace` is told of each round first, in case the process dies."""
+        waiting = collections.deque(tasks)
+        while waiting:
+            for task, result in self._rewound(waiting) or [(waiting.popleft(), None)]:
+                if "match_started" in self.options.wanted:
+                    send(("match_started", task.number, {}))
+                yield self._thinned(result or self._play_alone(task, send, trace))
+
+    def _rewound(self, waiting: collections.deque[Task]) -> list[tuple[Task, MatchResult | None]]:
+        """Take the first tasks, if they are quick repeats, and play them together."""
+        if self._rewinder is None or not self._rewinder.is_usable:
+            return []
+        number, tasks, records = self._rewound_pairing, list[Task](), []
+        before, last = self._ends[number - 1], self._ends[number]
+        blank = blank_record(self.label(last), number)
+        while waiting and len(tasks) < self._at_once and before + 1 < waiting[0].number <= last:
+            if waiting[0].checkpoint or waiting[0].crash_rounds:
+                break
+            tasks.append(task := waiting.popleft())
+            records.append(blank | {"match": task.number, "repeat": task.number - before})
+        return list(zip(tasks, self._rewinder.play(records), strict=True))
+
+    def _play_alone(
+        self, task: Task, send: Send, trace: Callable[[int], None] | None
     ) -> MatchResult:
-        """`trace` is told of each round before it is played, in case the process then dies."""
         number, repeat = self.place_of(task.number)
-        spec, wanted = self.specs[number - 1], self.options.wanted
-        if "match_started" in wanted:
-            send(("match_started", task.number, {}))
-        is_plain = repeat > 1 and not (task.checkpoint or task.crash_rounds or "mistake" in wanted)
-        if is_plain and self._rewinder is not None and self._rewound == number:
-            label = Match.label_of(spec, repeat, task.number)
-            if result := self._rewinder.play(blank_record(label, number)):
-                return self._thinned(result, spec)
-        self._rewinder = None
+        spec = self.specs[number - 1]
         match = Match(
             spec,
             repeat,
             number=task.number,
             spec_number=number,
             compiled=self.options.compiled and task.compiled,
-            events=_Relay(send, task.number, wanted),
+            events=_Relay(send, task.number, self.options.wanted),
             compiles_first_round=has_short_repeats(spec),
         )
         if self.options.checkpoints:
             match.keep_checkpoint = lambda packed: send(("checkpoint", task.number, packed))
-        match.trace = trace
-        result = match.play(task.checkpoint)
-        # A rewound repeat is one call, with no progress or checkpoint.
-        is_quick = result.record["status"] == "done" and match.runner.seconds < SLICE_SECONDS
-        if (
-            is_quick
-            and has_short_repeats(spec)
-            and match.runner.is_wholly_compiled
-            and self._rewound != number
-        ):
-            self._rewound, self._rewinder = number, rewinder_of(spec)
-        return self._thinned(result, spec)
+        match.trace = trace if task.crash_rounds else None
+        result, runner = match.play(task.checkpoint), match.runner
+        # Repeats that are played together report no progress, so they must fit in a slice.
+        at_once = int(SLICE_SECONDS / max(runner.seconds, 1e-5))
+        suits = (
+            has_short_repeats(spec) and runner.is_wholly_compiled and not runner.stops_at_mistakes
+        )
+        if suits and at_once and not result.record["error"] and self._rewound_pairing != number:
+            self._rewound_pairing, self._at_once = number, at_once
+            self._rewinder = rewinder_of(spec)
+        return result
 
-    def _thinned(self, result: MatchResult, spec: MatchSpec) -> MatchResult:
-        most, recorded_rounds = saved_points(self.size), result.curves.get("round")
-        if (
-            recorded_rounds is None
-            or len(recorded_rounds) <= most
-            or spec.sweep_point.record == "all"
-        ):
+    def _thinned(self, result: MatchResult) -> MatchResult:
+        most, recorded = self._most_points, result.curves.get("round")
+        if recorded is None or len(recorded) <= most:
             return result
-        return result.at(recorded_rounds.searchsorted(spaced_rounds(spec.game.rounds, most)))
+        spec = self.specs[result.record["pairing"] - 1]
+        if spec.sweep_point.record == "all":
+            return result
+        return result.at(recorded.searchsorted(spaced_rounds(spec.game.rounds, most)))
 
     def one_thread(self) -> AbstractContextManager[object]:
         """The last digits of a solver's answer depend on its threads, so matches always use one."""

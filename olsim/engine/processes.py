@@ -35,12 +35,14 @@ def _serve(
     """A worker's job: to play each task that it is sent."""
     with plan.one_thread():
         while True:
-            task = Task(*connection.recv())
+            tasks = [Task(*connection.recv())]
+            while connection.poll():
+                tasks.append(Task(*connection.recv()))
             last_round[0] = 0
-            trace = (lambda t: last_round.__setitem__(0, t)) if task.crash_rounds else None
-            packed = plan.play(task, connection.send, trace).packed()
-            print(end="", flush=True)
-            connection.send(("finished", task.number, packed))
+            for result in plan.play(tasks, connection.send, lambda t: last_round.__setitem__(0, t)):
+                last_round[0] = 0
+                print(end="", flush=True)
+                connection.send(("finished", result.record["match"], result.packed()))
 
 
 class _Worker(children.Child):

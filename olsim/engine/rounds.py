@@ -52,7 +52,7 @@ class RoundLoop:
         rows = len(self.recorded_rounds)
         self.round, self.mistakes, self.stops_at_mistakes = 0, 0.0, False
         self.recent_loss, self.loss_steps = 0.0, np.zeros(rows)
-        self.update_counts = np.zeros(rows, np.int64)
+        self.update_counts = np.zeros(rows, np.int64)  # -1 until the learner reports one
 
         totals = list({id(v): v for v in vars(rules).values() if isinstance(v, Total)}.values())
         for total in totals:
@@ -73,7 +73,7 @@ class RoundLoop:
 
     def play(self, first: int, last: int) -> int:
         """Play these rounds, or fewer if it stops at a mistake. Returns the last one played."""
-        rules, due = self.rules, self.recorded_rounds[self.position.row]
+        rules, due = self.rules, int(self.recorded_rounds[self.position.row])
         t = first
         while True:
             self.round = t
@@ -85,7 +85,8 @@ class RoundLoop:
             self.recent_loss += loss
             if t == due:
                 self._flush()
-                due = self.recorded_rounds[min(self.position.row, len(self.recorded_rounds) - 1)]
+                row = min(self.position.row, len(self.recorded_rounds) - 1)
+                due = int(self.recorded_rounds[row])
             if (self.stops_at_mistakes and self._erred()) or t >= last:
                 return t
             t += 1
@@ -99,7 +100,7 @@ class RoundLoop:
         row = self.position.row
         self.loss_steps[row] = self.recent_loss
         self.recent_loss = 0.0
-        self.update_counts[row] = self.rules._updates
+        self.update_counts[row] = self.rules._updates if self.rules._counts_updates else -1
         self.rules.flush(row)
         for total in self.sums:
             total._flush_number(row)
@@ -130,7 +131,7 @@ class RoundLoop:
             if (curves["mistakes"] != self.mistake_total._curve).any():
                 raise MatchError("the game's Total 'mistakes' should add whole numbers")
         if self.rules._counts_updates:
-            curves["updates"] = self.update_counts
+            curves["updates"] = self.update_counts.clip(0)
         return curves
 
     def own_curves(self) -> dict[str, dict[str, np.ndarray]]:

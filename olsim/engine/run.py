@@ -81,8 +81,8 @@ class Run:
 
     def _play_here(self, tasks: Iterable[Task]) -> None:
         with self._plan.one_thread():
-            for task in tasks:
-                self._finish(self._plan.play(task, self._receive))
+            for result in self._plan.play(tasks, self._receive):
+                self._finish(result)
 
     def _play_on_workers(
         self, tasks: list[Task], workers: int | str, meanwhile: Callable[[], None]
@@ -135,7 +135,8 @@ class Run:
             self._journal.add(result, packed)
             self._journal.flush(only_if_due=True)
         self.finished[number] = result
-        self.events.emit("match_finished", match=self._plan.label(number), result=result.record)
+        if self.events.wanted("match_finished"):
+            self.events.emit("match_finished", match=self._plan.label(number), result=result.record)
 
     def results(self) -> RunData:
         batch = Batch.of([self.finished[number] for number in sorted(self.finished)])

@@ -13,7 +13,7 @@ import numpy as np
 
 from olsim.core.comparator import Prefixes
 from olsim.core.game import Match
-from olsim.core.guarantee import Bound, Guarantee
+from olsim.core.guarantee import Guarantee
 from olsim.core.players import Player
 from olsim.core.records import ClaimRecord, MatchRecord, Side
 from olsim.engine import means
@@ -84,7 +84,7 @@ def read(
     if guarantee.not_applicable:
         return guarantee.not_applicable
     stated = guarantee.bound
-    bounds, quantity = _bounds(guarantee, stated, recorded_rounds), _measured(guarantee, outcome)
+    bounds, quantity = bounds_of(guarantee, recorded_rounds), _measured(guarantee, outcome)
     if isinstance(quantity, str):
         return quantity
     if math.isinf(bounds[-1]):
@@ -213,7 +213,8 @@ def finite(value: float) -> float | None:
     return float(value) + 0.0 if math.isfinite(value) else None
 
 
-def _bounds(guarantee: Guarantee, stated: Bound | None, recorded_rounds: np.ndarray) -> np.ndarray:
+def bounds_of(guarantee: Guarantee, recorded_rounds: np.ndarray) -> np.ndarray:
+    stated = guarantee.bound
     given = _at_each(stated, recorded_rounds.astype(float)) if callable(stated) else None
     bounds = np.full(len(recorded_rounds), np.nan)
     try:

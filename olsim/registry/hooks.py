@@ -35,7 +35,7 @@ def olsim_run_started(matches: int, rounds: int) -> None:
 
 @_hookspec
 def olsim_match_started(match: MatchLabel) -> None:
-    """Before the first round."""
+    """Before the first round. Quick repeats are played together, and announced afterwards."""
 
 
 @_hookspec

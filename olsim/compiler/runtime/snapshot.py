@@ -1,5 +1,8 @@
 """Puts a compiled loop back at its start, so that it can be played again without repacking."""
 
+import numpy as np
+
+from olsim.compiler.analysis.types import Array, Scalar, options
 from olsim.compiler.runtime.loop import Loop
 
 
@@ -14,6 +17,7 @@ class Snapshot:
         self, loop: Loop, *, caches: tuple[type, ...] = (), generators: bool = True
     ) -> None:
         self._heap, image = loop.heap, loop.image
+        self._records, self._shapes = image.records, loop.code.shapes
         owners = [owner for owner, _, _ in image.records if hasattr(owner, "__dict__")]
         spared = {id(v) for o in owners if isinstance(o, caches) for v in vars(o).values()}
         arrays = [image.words, *image.arrays.values()]
@@ -23,6 +27,24 @@ class Snapshot:
         self._attributes = [(vars(owner), dict(vars(owner))) for owner in owners]
         bits = [generator.bit_generator for generator in image.generators.values()]
         self._generators = [(generator, generator.state) for generator in bits if generators]
+
+    def changing(self) -> list[tuple[object, str]] | None:
+        """The attributes that a round can change, or None unless all are numbers or arrays."""
+        found, held = [], set()
+        for owner, ref, _ in self._records:
+            shape = self._shapes[ref.key]
+            kinds = [kind for name in shape.assigned for kind in options(shape.fields[name])]
+            if kinds and not (
+                hasattr(owner, "__dict__") and all(isinstance(k, Scalar | Array) for k in kinds)
+            ):
+                return None
+            for name, value in getattr(owner, "__dict__", {}).items():
+                writable = isinstance(value, np.ndarray) and value.flags.writeable
+                if writable or isinstance(value, np.random.Generator):
+                    found.append((owner, name))
+                    held.add(id(value))
+            found += [(owner, name) for name in shape.assigned]
+        return found if all(id(array) in held for array, _ in self._arrays[1:]) else None
 
     def restore(self) -> None:
         self._heap.clear()
