@@ -24,7 +24,7 @@ OPPONENTS = {
     ),
     "classification": (
         {"kind": "classification", "class": {"kind": "thresholds", "points": 20}},
-        "label-noise",
+        "contrarian",
     ),
 }
 

@@ -95,12 +95,11 @@ def _write_entry(program: Program, root: types.Type) -> None:
         except (Unsupported, WouldRaise) as error:
             raise CannotCompile.because(str(error)) from None
         except Unreachable:
-            pass
+            inner.leave(None, "{i32, i64}")
         else:
             program.ends_a_round = True
             last = ir.whole(0) if isinstance(played.type, types.Unknown) else played.reg
-            both = ir.emit("{i32, i64}", f"insertvalue {{i32, i64}} zeroinitializer, {last}, 1")
-            ir.close(f"ret {both}")
+            inner.leave([last], "{i32, i64}")
     inner.define("rounds", inputs, "{i32, i64}", "alwaysinline")
     size = max(8, 8 * program.shapes[getattr(root, "key", "")].offsets()[""])
     # It returns the last round played, or else minus the code with which it gave up.

@@ -268,10 +268,10 @@ def _result(instance: Instance, given: Sequence[Value], source: Source) -> Value
     both = ir.call(result_type(instance.result), instance.name, function.heap, *inputs)
     if instance.can_fail:
         status = ir.emit("i32", f"extractvalue {both}, 0")
-        failed = status.ne(0)
-        if source.is_library and function.place:  # Its lines would mean nothing to a user.
-            status = ir.select(status < 1 << 16, status + (function.place << 16), status)
-        flow.fail_if(failed, status)
+        with flow.when(status.ne(0), rarely=True):
+            if source.is_library and function.place:  # Its lines would mean nothing to a user.
+                status = ir.select(status < 1 << 16, status + (function.place << 16), status)
+            flow.fail(status)
     if instance.result == types.NEVER:
         raise Unreachable
     parts = [

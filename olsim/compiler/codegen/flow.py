@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Iterator
 
 from olsim.compiler.codegen.ir import (
+    TRUE,
     Reg,
     branch,
     constant,
@@ -58,7 +59,7 @@ def loop(stop: Reg, start: Reg | int = 0, step: int = 1, *, unrolled: bool = Tru
     function.block = after
 
 
-def fail_if(condition: Reg, status: Reg) -> None:
+def fail(status: Reg, condition: Reg = TRUE) -> None:
     function = current()
     function.failure.phis[0][1].append(f"[{status.name}, %{function.block.label}]")
     after = function.new_block()
@@ -73,4 +74,4 @@ def give_up_if(condition: Reg, reason: str) -> None:
     if condition.known != 0:
         function = current()
         number = function.module.reasons.setdefault(reason, len(function.module.reasons))
-        fail_if(condition, constant("i32", number + (function.place << 16)))
+        fail(constant("i32", number + (function.place << 16)), condition)

@@ -88,13 +88,11 @@ class Frame(Instructions):
             self.names, self.stack = dict(zip(names, joined, strict=False)), joined[len(names) :]
             self._write_block()
         if not self._returns.paths:
+            ir.current().leave(None, calls.result_type(types.NEVER))
             return types.NEVER
         (result,) = self._returns.finish()
         memory.hand_over(result.parts, slots(result.type), set())
-        both = ir.Reg(calls.result_type(result.type), "zeroinitializer")
-        for number, part in enumerate(result.parts, 1):
-            both = ir.emit(both.type, f"insertvalue {both}, {part}, {number}")
-        ir.close(f"ret {both}")
+        ir.current().leave(result.parts, calls.result_type(result.type))
         return result.type
 
     def _live(self, index: int) -> list[str]:

@@ -211,13 +211,29 @@ class Function:
     def can_fail(self) -> bool:
         return bool(self.failure.phis[0][1])
 
+    def leave(self, parts: Sequence[Reg] | None, result: str) -> None:
+        """Returns these parts from the present block, or with None only ever gives up.
+
+        Each has a phi of its own, or LLVM would test the status again after inlining.
+        """
+        last, regs = self.new_block(), [constant("i32", 0), *(parts or ())]
+        ways: list[list[str]] = [[] for _ in regs]
+        exits = [(self.block, [reg.name for reg in regs])] * (parts is not None)
+        exits += [(self.failure, ["%status"] + ["undef"] * (len(regs) - 1))] * self.can_fail
+        for self.block, names in exits:
+            jump(last)
+            for own, name in zip(ways, names, strict=True):
+                own.append(f"[{name}, %{self.block.label}]")
+        self.block, both = last, Reg(result, "poison")
+        for number, (reg, own) in enumerate(zip(regs, ways, strict=True) if exits else ()):
+            last.phis.append((joined := self.new_reg(reg.type), own))
+            both = emit(result, f"insertvalue {both}, {joined}, {number}")
+        close(f"ret {both}")
+
     def define(self, name: str, inputs: Sequence[Reg], result: str, attributes: str = "") -> None:
         self.entry.lines.append(f"br label %{self.blocks[2].label}")
         self.entry.closed = True
-        if self.can_fail:
-            failed = f"%failed = insertvalue {result} poison, i32 %status, 0"
-            self.failure.lines, self.failure.closed = [failed, f"ret {result} %failed"], True
-        else:
+        if not self.failure.closed:
             self.blocks.remove(self.failure)
         head = f'define internal {result} @"{name}"({", ".join(map(str, inputs))})'
         body = "\n".join(block.text() for block in self.blocks)
