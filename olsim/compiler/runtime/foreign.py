@@ -6,6 +6,7 @@ Calling NumPy's inner loops, sorts and samplers gives NumPy's very numbers, ties
 import ctypes
 import functools
 import importlib
+import sys
 
 import numpy as np
 
@@ -28,6 +29,15 @@ def bit_generator_of(generator: np.random.Generator) -> int:
 
 def _word(address: int, number: int) -> int:
     return words_at(address + 8 * number, 1)[0] if address else 0
+
+
+def _pcg64() -> int:
+    """The function by which a PCG64 is known, or 0 if its state is not two native 128-bit words."""
+    generator = np.random.Generator(np.random.PCG64(0))
+    state, function = words_at(bit_generator_of(generator), 2)
+    numbers = generator.bit_generator.state["state"]
+    wanted = b"".join(numbers[name].to_bytes(16, sys.byteorder) for name in ("state", "inc"))
+    return function if ctypes.string_at(_word(state, 0), 32) == wanted else 0
 
 
 def _of_ufunc(word: int, module: str, name: str, signature: str) -> int:
@@ -60,6 +70,8 @@ def address_of(name: tuple[str, ...]) -> int:
             found = _exported(ctypes.CDLL(library), function)
         case "numpy", function:
             found = _in_api(_API[function.removeprefix("PyArray_")])
+        case ("pcg64",):
+            return _pcg64()
         case "random", function:
             found = _exported(ctypes.CDLL(np.random._generator.__file__), function)
         case "loop", module, ufunc, signature:

@@ -56,10 +56,10 @@ def target_machine(speed_level: int = 3) -> llvm.TargetMachine:
     llvm.initialize_native_asmprinter()
     triple, cpu, features = host()
     target = llvm.Target.from_triple(triple)
-    relocation = "static" if target.name.startswith("x86") else "default"
-    return target.create_target_machine(
-        cpu, features, speed_level, relocation, "jitdefault", jit=True
-    )
+    models = "default", "jitdefault"
+    if target.name.startswith("x86"):  # JITLink keeps constants within reach of a short address.
+        models = ("static", "jitdefault") if _WINDOWS else ("pic", "small")
+    return target.create_target_machine(cpu, features, speed_level, *models, jit=True)
 
 
 def _undefined_symbols(content: bytes) -> list[str]:

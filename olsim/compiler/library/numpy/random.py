@@ -15,21 +15,11 @@ from olsim.compiler.codegen.numbers import is_finite, real
 from olsim.compiler.codegen.registry import primitive, unchecked
 from olsim.compiler.codegen.values import Unsupported, Value
 from olsim.compiler.library.basics import extents_of
+from olsim.compiler.library.numpy import bits
 from olsim.compiler.library.numpy.creation import uninitialised
 
 Generator = np.random.Generator
 REFUSED = "NumPy may refuse the parameters of a draw"
-# The words of NumPy's `bitgen_t`.
-_STATE, _NEXT_UINT64, _NEXT_DOUBLE = 0, 1, 3
-
-
-def _next(rng: Reg, word: int, result: str) -> Reg:
-    state, function = (ir.load_constant("ptr", rng.plus(8 * n)) for n in (_STATE, word))
-    return ir.call_at(result, function, state, memory="random")
-
-
-def _uniform(rng: Reg) -> Reg:
-    return _next(rng, _NEXT_DOUBLE, "double")
 
 
 def in_c(name: str, result: str = "double") -> Callable[..., Reg]:
@@ -42,8 +32,8 @@ def in_c(name: str, result: str = "double") -> Callable[..., Reg]:
 
 
 @primitive()
-def _bits(rng: Value) -> Value:
-    return values.whole(_next(rng.reg, _NEXT_UINT64, "i64"))
+def _word(rng: Value) -> Value:
+    return values.whole(bits.words(rng.reg))
 
 
 @primitive()
@@ -79,9 +69,9 @@ def _standard_normal(rng: Generator) -> float:
     """The ziggurat of Marsaglia and Tsang (2000). NumPy's branches on the sign, which is slower."""
     while True:
         widths, limits, heights, edge, inverse = _ziggurat()
-        bits = _bits(rng)
-        layer, place = bits & 255, (bits >> 9) & (2**52 - 1)
-        x = float(place * widths[bits & 511])
+        word = _word(rng)
+        layer, place = word & 255, (word >> 9) & (2**52 - 1)
+        x = float(place * widths[word & 511])
         if place < limits[layer]:
             return x
         while layer == 0:
@@ -125,6 +115,8 @@ def drawn(
     """`dtypes` are those of the parameters, and then that of the result."""
 
     def items(loaded: Sequence[Reg], count: int) -> Reg:
+        if draw is bits.uniform:
+            return bits.uniform(rng.reg, count)
         rows = [[lanes.lane(part, number) for part in loaded] for number in range(count)]
         for row in rows:
             flow.give_up_if(~valid(*row), REFUSED)
@@ -180,14 +172,14 @@ def _chance(p: Reg) -> Reg:
 
 # Each method's parameters with their defaults, those that are valid, and how it draws.
 _DISTRIBUTIONS: dict[str, tuple[str, Callable[..., Reg], Callable[..., Reg] | None]] = {
-    "random": ("", _positive, _uniform),
+    "random": ("", _positive, bits.uniform),
     "standard_normal": ("", _positive, _normal),
     "standard_exponential": ("", _positive, None),
     "standard_cauchy": ("", _positive, None),
     "uniform": (
         "low=0 high=1",
         lambda a, b: _not_negative(b - a),
-        lambda g, a, b: a + (b - a) * _uniform(g),
+        lambda g, a, b: a + (b - a) * bits.uniform(g),
     ),
     "normal": ("loc=0 scale=1", _located, lambda g, loc, scale: loc + scale * _normal(g)),
     "exponential": ("scale=1", _not_negative, None),
