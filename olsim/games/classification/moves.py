@@ -14,6 +14,8 @@ from olsim.games.classification.roles import (
 )
 from olsim.games.classification.rounds import probability
 
+_NUMBERS = (float, int)
+
 
 class ScriptedLabels(ScriptedAdversary, ClassificationAdversary):
     """Greedy play contradicts the prediction."""
@@ -70,7 +72,7 @@ class Labels(LabelledPoints[ClassificationLearner]):
     def play(self, learner: ClassificationLearner, x: int, y: int) -> tuple[float, bool]:
         p = learner.predict(x)
         learner.update(x, y)
-        if type(p) in (float, int) and (p == 0 or p == 1):  # The usual case needs no check.
+        if isinstance(p, _NUMBERS) and p in (0.0, 1.0):  # The usual case needs no check.
             return abs(p - y), False
         p = probability(p)
         return abs(p - y), 0.0 < p < 1.0
