@@ -67,9 +67,10 @@ class MatchError(Exception):
 
 def respelt(word: str, choices: Iterable[str]) -> str:
     """The one choice that differs from a word only in case, width or separators; else the word."""
-    known = set(choices)
+    if word in (known := set(choices)):
+        return word
     alike = [choice for choice in known if _bare(choice) == _bare(word)]
-    return alike[0] if word not in known and len(alike) == 1 else word
+    return alike[0] if len(alike) == 1 else word
 
 
 def _bare(word: str) -> str:

@@ -105,10 +105,12 @@ class Catalogue:
         self.files += [file for file in files if file not in self.files]
         self._providers += _providers(module, self.problems)
         self._offers = None
+        del self.classes
         added = [cls for cls in self.classes if cls not in before]
         # A file that is installed too, as its author's is, is one plugin and not two.
         kinds = {cls.kind for cls in added}
         self._replaced |= {c for c in before if c.kind in kinds and _is_installed_from(c, files[0])}
+        del self.classes
         return added
 
     def manager(self, observers: Iterable[object] = ()) -> pluggy.PluginManager:
@@ -132,7 +134,7 @@ class Catalogue:
             self._offers = list(dict.fromkeys(cls for offer in offers for cls in offer))
         return self._offers
 
-    @property
+    @functools.cached_property
     def classes(self) -> list[type[Plugin]]:
         """Every plugin with a kind, the built-ins that a user's has replaced too."""
         return [cls for cls in self._all() if hasattr(cls, "kind") and cls not in self._replaced]
@@ -158,8 +160,8 @@ class Catalogue:
     def adapters(self, game: str) -> dict[str, list[type[Adapter]]]:
         """Those that play a game, by the game whose learners they take. A user's come first."""
         found: dict[str, list[type[Adapter]]] = {}
-        for cls in sorted(self._all(), key=_is_built_in):
-            if issubclass(cls, Adapter) and getattr(cls, "plays", None) == game:
+        for cls in sorted((c for c in self._all() if issubclass(c, Adapter)), key=_is_built_in):
+            if getattr(cls, "plays", None) == game:
                 found.setdefault(cls.takes, []).append(cls)
         return found
 

@@ -55,7 +55,8 @@ class Scenario:
         self._named = [path for path in named if os.path.isfile(path) and os.access(path, os.R_OK)]
 
     def _sweep_point(self, point: keys.Table) -> SweepPoint:
-        data, swept = self.document.data, dict[Key, str]()
+        # The sweep's own lists are left out, or each point would walk them all.
+        data, swept = self.document.data | {"sweep": None}, dict[Key, str]()
         for key, value in point.items():
             with self.document.locating(), under("sweep", key):
                 data, places = keys.assigned(data, key, value)

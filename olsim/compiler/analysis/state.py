@@ -14,10 +14,12 @@ from olsim.compiler.analysis.sources import Sources, is_shared
 from olsim.compiler.analysis.types import ITEMS, Array, Const, Layout, Opaque, Ref, Shape, Type
 
 LONGEST_TUPLE, _DEEPEST = 256, 12
+_VECTOR = Array(types.FLOAT64, 1, Layout.CONTIGUOUS, False)
 SHARED_OBJECTS = Ref("shared", object)
 PLAIN_CLASS = "use a class with no __slots__, __new__, __setattr__ or built-in base"
 
 
+@functools.lru_cache(maxsize=1024)
 def is_ordinary(cls: type) -> bool:
     """Whether instances keep their attributes in `__dict__`, and read and assign them as usual."""
     frozen = getattr(getattr(cls, "__dataclass_params__", None), "frozen", False)
@@ -40,6 +42,8 @@ def _joined(kinds: Iterable[Type]) -> Type:
 
 def array_type(array: np.ndarray) -> Type:
     flags = array.flags
+    if array.ndim == 1 and array.dtype is types.FLOAT64 and flags.aligned and flags.c_contiguous:
+        return _VECTOR
     if not (array.ndim and flags.aligned and types.is_supported(array.dtype)):
         what = f"an array of {array.dtype}" if array.ndim else "an array of no dimensions"
         return Opaque(what, "use NumPy's default, float64" if array.ndim else "use float()")
@@ -72,9 +76,11 @@ class State:
         self.shared_table = table
 
     def type_of(self, value: object, path: str) -> Type:
+        cls: type = type(value)
+        if cls is float:
+            return types.FLOAT
         if kind := types.scalar_type(value):
             return kind
-        cls = type(value)
         if cls is np.ndarray:
             assert isinstance(value, np.ndarray)
             self.shared_arrays += [value] * self._sharing
@@ -166,7 +172,8 @@ class State:
         """Whether code that was compiled for those shapes can play from this state."""
         for key, own in self.shapes.items():
             for name in shapes[key].used if key in shapes else ():
-                if not types.fits(own.fields.get(name, types.UNSET), shapes[key].fields[name]):
+                kind, wider = own.fields.get(name, types.UNSET), shapes[key].fields[name]
+                if kind is not wider and not types.fits(kind, wider):
                     return False
             # An attribute of the instance would hide the method that the code calls.
             if key in shapes and own.fields.keys() - shapes[key].fields.keys():

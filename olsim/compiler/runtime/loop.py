@@ -81,7 +81,7 @@ class Loop:
         self._enter, self.code = found, found.code
         if self.code.disagreement:
             raise Disagreement(self.code.disagreement)
-        self.image = Image(state, self.code.shapes)
+        self.image = Image(state, self.code.shapes, found.offsets)
         if in_python:
             self._require_apart(in_python, plugin_base)
         self._answerer = Answerer(self.code.callbacks, self.image, in_python)

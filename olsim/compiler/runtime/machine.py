@@ -76,6 +76,7 @@ class Executable:
 
     def __init__(self, code: MachineCode) -> None:
         self.code = code
+        self.offsets = {key: shape.offsets() for key, shape in code.shapes.items()}
         self.foreign = np.array([*map(foreign.address_of, code.foreign), 0], np.uint64)
         linker = llvm.JITLibraryBuilder().add_object_img(code.content).export_symbol(ENTRY)
         if _WINDOWS:

@@ -39,9 +39,10 @@ _DOUBLE, _WORD = struct.Struct("d"), struct.Struct("q")
 class Image:
     """A state in memory, laid out by the `shapes` that some machine code was compiled for."""
 
-    def __init__(self, state: State, shapes: dict[str, Shape]) -> None:
-        self._state, self._shapes = state, shapes
-        self._offsets = {key: shape.offsets() for key, shape in shapes.items()}
+    def __init__(
+        self, state: State, shapes: dict[str, Shape], offsets: dict[str, dict[str, int]]
+    ) -> None:
+        self._state, self._shapes, self._offsets = state, shapes, offsets
         self.arrays: dict[tuple[int, ...], np.ndarray] = {}
         self.generators: dict[int, np.random.Generator] = {}
         self.records = [entry for entry in state.objects.values() if entry[1].key in shapes]
@@ -110,8 +111,10 @@ class Image:
     def _access(self, array: np.ndarray) -> Access:
         if not array.flags.writeable:
             return Access.READ_ONLY
-        shared = any(np.may_share_memory(array, other) for other in self._state.shared_arrays)
-        return Access.SHARED if shared else Access.WRITABLE
+        for other in self._state.shared_arrays:
+            if np.may_share_memory(array, other):
+                return Access.SHARED
+        return Access.WRITABLE
 
     def read(self, name: str) -> object:
         """One of the root's attributes, as it is now."""

@@ -47,11 +47,18 @@ class Snapshot:
         return found if all(id(array) in held for array, _ in self._arrays[1:]) else None
 
     def restore(self) -> None:
-        self._heap.clear()
-        for array, saved in self._arrays:
-            array[...] = saved
+        self.restore_memory()
+        self.restore_objects()
+        for generator, state in self._generators:
+            generator.state = state
+
+    def restore_objects(self) -> None:
         for attributes, held in self._attributes:
             attributes.clear()
             attributes.update(held)
-        for generator, state in self._generators:
-            generator.state = state
+
+    def restore_memory(self) -> None:
+        """Only what compiled code plays from. Python's objects stay as they were last unpacked."""
+        self._heap.clear()
+        for array, saved in self._arrays:
+            array[...] = saved

@@ -108,7 +108,7 @@ class Rewinder:
         repeats, rounds = [record["repeat"] for record in records], self._factory.spec.game.rounds
         states = [(bits, first_states(self._seed, repeats, owner)) for bits, owner in self._streams]
         for record in records:
-            self._start.restore()
+            self._start.restore_memory()
             for bits, firsts in states:
                 bits.state = next(firsts)
             began = time.perf_counter()
@@ -122,6 +122,7 @@ class Rewinder:
     def _concluded(self, record: MatchRecord | None) -> MatchResult | None:
         if record is None:
             return None
+        self._start.restore_objects()
         self._compiled.unpack()
         record["rounds"], record["mode"] = self._loop.round, "compiled"
         try:
