@@ -35,7 +35,8 @@ WIDEST_DECISION = 256
 Sums = dict[str, float | np.ndarray | None]
 
 
-@dataclass(frozen=True)
+# With an `__eq__`, the compiler would follow every method that is named as a field is.
+@dataclass(frozen=True, eq=False)
 class MatchContext(Generic[GameT, LearnerT, AdversaryT]):
     """The started players of one match, and the rounds at which its curves are recorded.
 

@@ -116,6 +116,7 @@ class Unseeded(Noisy):
 
 COINS = {"game": "experts", "adversaries": [{"kind": "bernoulli", "means": [0.4, 0.5, 0.6]}]}
 POINTS = {"game": {"kind": "convex", "loss": "hinge", "dimension": 3}, "adversaries": "label-noise"}
+ROWS = {"kind": "replay", "file": (np.sin(np.arange(120)).reshape(40, 3), np.arange(40) % 2)}
 CLASS = {"kind": "classification", "class": {"kind": "thresholds", "points": 9}}
 
 
@@ -167,6 +168,7 @@ def ways(monkeypatch):
         (COINS | {"learners": [Unseeded]}, "alone"),
         (COINS | {"learners": [Collects]}, "alone"),
         (POINTS | {"learners": ["ogd"]}, "rewound"),
+        (POINTS | {"learners": ["perceptron"], "adversaries": [ROWS]}, "rewound"),
         ({"game": CLASS, "learners": ["hedge"], "adversaries": ["contrarian"]}, "either"),
     ],
     ids=lambda value: value if isinstance(value, str) else str(value["learners"][0])[:40],

@@ -51,7 +51,8 @@ class ConvexRounds(Rules[ConvexGame, ConvexLearner, ConvexAdversary, Decision]):
         self.kept_scores = scores_for(self.context, self.keeper)
         self.loss, self.domain, self.dimension = game.loss, game.domain, game.dimension
         self.labelled = game.loss.targets == "binary"
-        self.norm_limit = game.feature_norm
+        self.norm_limit, self.target_bound = game.feature_norm, game.target_bound
+        self.on_simplex = game.loss.takes_relatives and game.on_simplex
         promised = game.feature_norm * _SLACK
         self.square_limit = min(promised * promised, sys.float_info.max)
         self.target_limit = min(game.target_bound * _SLACK, sys.float_info.max)
@@ -127,7 +128,7 @@ class ConvexRounds(Rules[ConvexGame, ConvexLearner, ConvexAdversary, Decision]):
         if self.loss.takes_relatives and (least := np.min(values, initial=0)) < 0:
             return InvalidMove("respond", f"the price relative {shown(least)}, which is below 0")
         problem = f"a point whose score is {shown(score)}, where the loss is {shown(paid)}"
-        if self.loss.takes_relatives and not self.context.game.on_simplex:
+        if self.loss.takes_relatives and not self.on_simplex:
             problem += '. For a portfolio, give the game domain = { kind = "simplex" }'
         return InvalidMove("predict", problem)
 
@@ -203,7 +204,7 @@ class FeaturesFirst(ConvexRounds):
     def bad_target(self, y: float) -> InvalidMove:
         if self.labelled:
             return InvalidMove("respond", f"the label {shown(y)}, but labels are -1 and +1")
-        promise = f", but promised at most {shown(self.context.game.target_bound)} in size"
+        promise = f", but promised at most {shown(self.target_bound)} in size"
         return InvalidMove("respond", f"the target {shown(y)}{promise if math.isfinite(y) else ''}")
 
 
