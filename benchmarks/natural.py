@@ -7,12 +7,12 @@ import time
 import unittest.mock
 import warnings
 
+import fresh_learners
 import numpy as np
-import research_learners
 
 import olsim
 
-WIDTH, PYTHON_ROUNDS, COMPILED_ROUNDS = 10, 400, 20_000
+WIDTH, PYTHON_ROUNDS, COMPILED_ROUNDS = 10, 400, 5_000
 _RNG = np.random.default_rng(0)
 _X = _RNG.normal(size=(COMPILED_ROUNDS, WIDTH)) / np.sqrt(WIDTH)
 _LOSSES = _RNG.random((COMPILED_ROUNDS, WIDTH))
@@ -43,12 +43,12 @@ def seconds_a_round(cls, rounds, compiled):
 
 def main() -> None:
     warnings.simplefilter("ignore")  # the notices of what does not compile
-    learners = [cls for cls in vars(research_learners).values() if hasattr(cls, "plays")]
+    learners = [cls for cls in vars(fresh_learners).values() if hasattr(cls, "plays")]
     print(f"{'learner':<28}{'mode':<10}{'Python µs':>10}{'olsim µs':>10}{'speed-up':>10}")
     ratios = []
     for cls in learners:
         fast, plain = (played(cls, 100, compiled) for compiled in ("always", False))
-        assert np.isclose(fast["loss"], plain["loss"], rtol=1e-6), cls
+        assert np.isclose(fast["loss"], plain["loss"], rtol=1e-6), (fast["error"], plain["error"])
         compiles = fast["mode"] == "compiled"
         ours = seconds_a_round(cls, COMPILED_ROUNDS if compiles else PYTHON_ROUNDS, "always")
         theirs = seconds_a_round(cls, PYTHON_ROUNDS, False)
