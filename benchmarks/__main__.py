@@ -10,6 +10,7 @@ DEFAULT = ("speed", "startup")
 OTHERS = (
     "repeats",
     "uncompiled",
+    "natural",
     "scale",
     "big_files",
     "dimension",

@@ -3,11 +3,12 @@
 import builtins
 import dataclasses
 import functools
+import importlib
 import inspect
 import itertools
-import math
 import re
 import types
+from collections import Counter, OrderedDict, deque
 from pathlib import Path
 
 import click
@@ -23,6 +24,10 @@ from olsim.registry import hooks, listing
 from olsim.registry.catalogue import Catalogue
 
 NOTE = "<!-- Written by docs/generate.py. -->"
+COMPILED_MODULES = """
+    math statistics itertools functools collections heapq bisect copy numpy numpy.linalg
+    scipy.special scipy.linalg scipy.optimize scipy.stats scipy.spatial.distance
+"""
 _METHODS = types.FunctionType | types.MethodType | property | functools.cached_property
 
 
@@ -193,15 +198,15 @@ def reference():
 
 def compiled_calls():
     """The compiler's own list, less the operators and olsim's checks."""
+    modules = {name: importlib.import_module(name) for name in COMPILED_MODULES.split()}
     load_library()
-    homes = {"": builtins, "math.": math, "np.": np, "np.linalg.": np.linalg}
+    rows = {"Python": vars(builtins)} | {f"`{name}`": vars(home) for name, home in modules.items()}
+    rows["`scipy.stats.norm`"] = vars(modules["scipy.stats"].rv_continuous)
     classes = {"an array": np.ndarray, "a ufunc": np.ufunc, "`self.rng`": np.random.Generator}
-    classes |= {f"a {cls.__name__}": cls for cls in (list, tuple, float)} | {"an int": int}
-    rows = {
-        f"`{prefix[:-1]}`" if prefix else "Python": vars(home) for prefix, home in homes.items()
-    }
+    containers = (list, tuple, dict, set, deque, Counter, OrderedDict)
+    classes |= {f"`{cls.__name__}`": cls for cls in (*containers, float, int)}
     lines = [NOTE, "", "# Calls that compile", ""]
-    lines += ["Each is tested against Python and NumPy; see [What compiles](what-compiles.md).", ""]
+    lines += ["Each is tested against its library; see [What compiles](what-compiles.md).", ""]
     lines += ["| Of | Names |", "|---|---|"]
     for owner, space in (rows | {name: vars(cls) for name, cls in classes.items()}).items():
         names = sorted(n for n, value in space.items() if n[0] != "_" and entry_of(value))
