@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from olsim.core.moves import Moves
-from olsim.core.scripted import GREEDY_STYLES, GreedyRounds
+from olsim.core.hooks.moves import Moves
+from olsim.core.hooks.scripted import GREEDY_STYLES, GreedyRounds
 
 
 def changed(

@@ -14,7 +14,7 @@ from olsim.attacks.rollouts import Rollouts
 from olsim.attacks.search import Search
 from olsim.attacks.simulator import LearnerSimulator, Randomises, Unprovable
 from olsim.attacks.version_space_simulator import NeedsCopies, VersionSpaceSimulator
-from olsim.core.moves import LabelledPoints
+from olsim.core.hooks.moves import LabelledPoints
 from olsim.engine.match import Events, Match
 from olsim.errors import InputError
 

@@ -9,7 +9,7 @@ import numpy as np
 import pydantic
 
 from olsim.core.copies import fresh, plugins_within, stream
-from olsim.core.moves import MOST_NUMBERS, LabelledPoints, MoveLimits, Moves
+from olsim.core.hooks.moves import MOST_NUMBERS, LabelledPoints, MoveLimits, Moves
 from olsim.core.players import Supply
 from olsim.core.signatures import missing_methods
 from olsim.engine.factory import MatchFactory

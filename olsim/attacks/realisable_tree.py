@@ -14,7 +14,7 @@ import numpy as np
 
 from olsim.attacks.problem import MatchFails
 from olsim.attacks.simulator import LearnerSimulator
-from olsim.core.moves import LabelledPoints
+from olsim.core.hooks.moves import LabelledPoints
 from olsim.engine.state.walker import Node
 
 Move = tuple[int, int]

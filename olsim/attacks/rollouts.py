@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from olsim.attacks.problem import AttackProblem, MatchFails, Options, has_drawn
-from olsim.core.moves import LabelledPoints
-from olsim.core.scripted import GreedyRounds
+from olsim.core.hooks.moves import LabelledPoints
+from olsim.core.hooks.scripted import GreedyRounds
 from olsim.engine.compiling import is_worth_compiling
 from olsim.engine.factory import MatchFactory
 from olsim.engine.match import Events, Match, is_declined

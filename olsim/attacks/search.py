@@ -11,7 +11,7 @@ from olsim.attacks.problem import AttackProblem
 from olsim.attacks.rollouts import Rollout, Rollouts
 from olsim.attacks.starts import starts
 from olsim.core.copies import identity, stream
-from olsim.core.scripted import GreedyRounds
+from olsim.core.hooks.scripted import GreedyRounds
 
 Score = Callable[[Rollout], float]
 _STARTS_CLIMBED = 3

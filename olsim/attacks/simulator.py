@@ -6,7 +6,7 @@ from typing import cast
 from olsim.attacks.global_state import GlobalStateMonitor
 from olsim.attacks.problem import MatchFails
 from olsim.core.copies import fresh, plugins_within
-from olsim.core.moves import LabelledPoints
+from olsim.core.hooks.moves import LabelledPoints
 from olsim.core.players import Learner
 from olsim.core.plugin import Plugin
 from olsim.engine.state import Unsavable

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from olsim.attacks.problem import AttackProblem
-from olsim.core.moves import Moves
-from olsim.core.scripted import GREEDY_STYLES, HEAVIEST, GreedyRounds
+from olsim.core.hooks.moves import Moves
+from olsim.core.hooks.scripted import GREEDY_STYLES, HEAVIEST, GreedyRounds
 from olsim.engine.match import Match
 
 Candidate = tuple[np.ndarray, GreedyRounds]

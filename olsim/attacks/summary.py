@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from olsim.attacks.runs import AttackRun
-from olsim.core.moves import LabelledPoints
+from olsim.core.hooks.moves import LabelledPoints
 from olsim.errors import printable
 from olsim.report.transcript import table_lines, transcript_rows
 from olsim.storage.run import RunData

@@ -9,7 +9,7 @@ from typing import NoReturn, cast
 import numpy as np
 
 from olsim.attacks.simulator import BYTES_PER_STEP, LearnerSimulator
-from olsim.core.moves import LabelledPoints
+from olsim.core.hooks.moves import LabelledPoints
 from olsim.core.players import Learner
 from olsim.engine.state.walker import Node, is_plain
 from olsim.littlestone.version_space import VersionSpace, essence_of, space_from

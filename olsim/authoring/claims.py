@@ -8,7 +8,7 @@ from olsim.authoring.matches import PlayedMatch, unchanged
 from olsim.authoring.results import CheckResult, counted, passed, skipped
 from olsim.authoring.suite import CheckSuite
 from olsim.authoring.transcripts import FEWEST_DRAWS, dependence
-from olsim.core.checks import numbers_in
+from olsim.core.hooks.checks import numbers_in
 from olsim.core.players import Player
 from olsim.core.records import ClaimRecord, Side
 from olsim.engine.means import repeats_needed

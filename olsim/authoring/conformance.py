@@ -10,7 +10,7 @@ from olsim.authoring.entrants import class_of
 from olsim.authoring.games import games_of
 from olsim.authoring.results import CheckResult, PluginReport, Report, skipped
 from olsim.authoring.suite import CheckSuite
-from olsim.core.checks import Table
+from olsim.core.hooks.checks import Table
 from olsim.core.parameters import parameters_of
 from olsim.core.players import Adversary, Learner
 from olsim.core.plugin import Plugin

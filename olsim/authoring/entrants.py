@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from olsim.authoring.matches import Entrant
-from olsim.core.checks import script_name, shares_of
-from olsim.core.moves import MoveLimits
+from olsim.core.hooks.checks import script_name, shares_of
+from olsim.core.hooks.moves import MoveLimits
 from olsim.core.players import Player
 from olsim.core.plugin import Plugin, kind_of
 from olsim.core.rules import Rules

@@ -14,8 +14,8 @@ from olsim.authoring.results import CheckResult, counted, passed, skipped
 from olsim.authoring.shared_checks import same_again
 from olsim.authoring.suite import CheckSuite
 from olsim.authoring.transcripts import difference
-from olsim.core.checks import Call, numbers_in
 from olsim.core.comparator import Comparator, corner
+from olsim.core.hooks.checks import Call, numbers_in
 from olsim.core.signatures import missing_methods
 from olsim.engine.agreement import ROUNDING
 from olsim.engine.state import Unsavable, save_state

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from olsim.authoring.results import CheckResult
-from olsim.core.checks import Call, Table
+from olsim.core.hooks.checks import Call, Table
 from olsim.core.players import Adversary, Learner, Player
 from olsim.core.rules import Rules
 from olsim.engine.match import Match

@@ -15,9 +15,9 @@ from typing import TypeGuard
 import numpy as np
 
 from olsim.authoring.matches import ROLES, Interceptor, PlayedMatch, snapshot, unchanged
-from olsim.core.checks import HUGE, Call
 from olsim.core.copies import plugins_within
 from olsim.core.game import Game
+from olsim.core.hooks.checks import HUGE, Call
 from olsim.core.plugin import Plugin
 from olsim.core.sparse import SparseRow
 

@@ -9,11 +9,11 @@ from pathlib import Path
 from string import Template
 
 from olsim.authoring import games, names
-from olsim.core.checks import Templates
+from olsim.core.hooks.checks import Templates
+from olsim.core.hooks.scripted import ScriptedAdversary
 from olsim.core.parameters import REQUIRED, parameters_of
 from olsim.core.players import ANY_GAME
 from olsim.core.rules import Rules
-from olsim.core.scripted import ScriptedAdversary
 from olsim.errors import InputError
 from olsim.registry.catalogue import Catalogue
 

@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from olsim.authoring import entrants, games
 from olsim.authoring.matches import ROLES, CheckCase, Entrant, PlayedMatch, unchanged
 from olsim.authoring.results import counted
-from olsim.core.checks import PATTERNS, CheckCases, Table, script_name
-from olsim.core.moves import MoveLimits
+from olsim.core.hooks.checks import PATTERNS, CheckCases, Table, script_name
+from olsim.core.hooks.moves import MoveLimits
 from olsim.core.players import ANY_GAME
 from olsim.core.plugin import Plugin, kind_of
 from olsim.core.rules import Rules

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from olsim.authoring.matches import PlayedMatch
-from olsim.core.checks import numbers_in
+from olsim.core.hooks.checks import numbers_in
 
 _MOST_DEVIATIONS, _LAGS, FEWEST_DRAWS = 7.0, 8, 100
 

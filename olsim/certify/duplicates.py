@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from olsim.core.batch import Rows
+from olsim.core.hooks.batch import Rows
 
 Declaration = Literal["warn", "independent"]
 CELLS_AT_ONCE = 2**16  # few enough to stay in a CPU's cache

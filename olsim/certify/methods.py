@@ -16,7 +16,7 @@ from olsim.certify.linear.optimised import optimised
 from olsim.certify.linear.privacy import output_perturbation
 from olsim.certify.matches.inputs import CertificationInput, RiskBound
 from olsim.certify.matches.problem import Problem
-from olsim.core.batch import Shape
+from olsim.core.hooks.batch import Shape
 from olsim.errors import InputError, suggestion
 
 Finder = Callable[..., Iterator[RiskBound]]

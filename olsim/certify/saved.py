@@ -17,7 +17,7 @@ from olsim.certify.matches.problem import Problem
 from olsim.certify.neural.files import holds_network
 from olsim.certify.predictor import Predictor
 from olsim.certify.relocation import located, refuse_changes
-from olsim.core.batch import Shape
+from olsim.core.hooks.batch import Shape
 from olsim.core.records import Json
 from olsim.engine.resuming import same_matches
 from olsim.errors import InputError, path_of

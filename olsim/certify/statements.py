@@ -11,7 +11,7 @@ from olsim.certify.matches.held_out import held_out_risks
 from olsim.certify.matches.inputs import CertificationInput, RiskBound
 from olsim.certify.matches.predictors import MatchPredictor
 from olsim.certify.methods import Task
-from olsim.core.batch import Shape
+from olsim.core.hooks.batch import Shape
 from olsim.errors import InputError
 from olsim.scenario import MatchSpec
 from olsim.scenario.builder import described

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar, cast
 import numpy as np
 
 from olsim.core.boundary import verdict
-from olsim.core.charts import Chart, SavedMatch, Wording
 from olsim.core.comparator import Comparator, LossRange
 from olsim.core.copies import copy_of
 from olsim.core.game import Game, Match
+from olsim.core.hooks.charts import Chart, SavedMatch, Wording
 from olsim.core.parameters import parameters_of
 from olsim.core.players import Adversary, GameT, Learner, Supply
 from olsim.core.plugin import Plugin, kind_of, settings_of
@@ -20,12 +20,12 @@ from olsim.core.records import Json, MatchRecord
 from olsim.errors import InputError
 
 if TYPE_CHECKING:
-    from olsim.core.averager import Averager
-    from olsim.core.batch import BatchProblem
-    from olsim.core.checks import CheckCases, Templates
     from olsim.core.classes import HypothesisClass
-    from olsim.core.file_format import FileFormat
-    from olsim.core.moves import MoveLimits, Moves
+    from olsim.core.hooks.averager import Averager
+    from olsim.core.hooks.batch import BatchProblem
+    from olsim.core.hooks.checks import CheckCases, Templates
+    from olsim.core.hooks.file_format import FileFormat
+    from olsim.core.hooks.moves import MoveLimits, Moves
     from olsim.data.account import Account
 
 LearnerT = TypeVar("LearnerT", bound=Learner)

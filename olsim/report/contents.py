@@ -5,8 +5,8 @@ import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from olsim.core.charts import Chart
 from olsim.core.formatting import spread
+from olsim.core.hooks.charts import Chart
 from olsim.report import text
 from olsim.report.answer import Answer, answer_of
 from olsim.report.certificates import MOST_SHOWN, certificates_table

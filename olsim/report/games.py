@@ -11,7 +11,7 @@ import traceback
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TypeVar
 
-from olsim.core.charts import Chart, SavedMatch, Wording
+from olsim.core.hooks.charts import Chart, SavedMatch, Wording
 from olsim.core.records import MatchRecord
 from olsim.core.rules import Rules
 from olsim.errors import InputError, path_of

@@ -7,8 +7,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from olsim.core.charts import Style, nth_style
 from olsim.core.guarantee import QUANTITIES
+from olsim.core.hooks.charts import Style, nth_style
 from olsim.core.records import MatchRecord
 from olsim.report import text
 from olsim.report.games import Games

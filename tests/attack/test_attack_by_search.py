@@ -13,7 +13,7 @@ from olsim.attacks.methods import worst_sequence
 from olsim.attacks.problem import AttackProblem, Options
 from olsim.attacks.rollouts import Rollouts
 from olsim.cli import main
-from olsim.core.scripted import GreedyRounds
+from olsim.core.hooks.scripted import GreedyRounds
 from olsim.engine.match import Events
 from olsim.scenario import Document, Scenario
 from stateful_learners import POOL, Counting, Dyadic, Growing

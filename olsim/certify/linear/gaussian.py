@@ -16,7 +16,7 @@ from olsim.certify.matches.options import Prior
 from olsim.certify.passes import kernels
 from olsim.certify.passes.criteria import MARGIN_ERROR, Criterion
 from olsim.certify.passes.search import rough_kl_inverse
-from olsim.core.batch import Shape
+from olsim.core.hooks.batch import Shape
 
 _MONTE_CARLO_SHARE = 0.2
 _KL_GUESSES = 4.0 ** np.arange(8)  # `online-to-pac` tunes one rate for each

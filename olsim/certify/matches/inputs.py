@@ -17,8 +17,8 @@ from olsim.certify.matches.trajectory import Trajectory, trajectory_of
 from olsim.certify.passes.arrays import Arrays
 from olsim.certify.passes.criteria import Criterion
 from olsim.certify.passes.sample import Sample
-from olsim.core.batch import Shape
 from olsim.core.copies import identity, stream
+from olsim.core.hooks.batch import Shape
 from olsim.core.records import Json, MatchRecord
 
 T = TypeVar("T")

@@ -9,9 +9,9 @@ import numpy as np
 from olsim.certify.matches.options import Options
 from olsim.certify.passes.criteria import NORM_SLACK
 from olsim.certify.passes.kernels import norms_of
-from olsim.core.batch import BatchProblem, Shape
 from olsim.core.copies import fresh
 from olsim.core.game import Game
+from olsim.core.hooks.batch import BatchProblem, Shape
 from olsim.data.dataset import Dataset
 from olsim.errors import BEFOREHAND, InputError
 from olsim.scenario import MatchSpec

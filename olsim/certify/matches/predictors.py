@@ -12,7 +12,7 @@ from olsim.certify.columns import Table, in_order
 from olsim.certify.passes.kernels import norms_of
 from olsim.certify.passes.sample import dense, one_hot
 from olsim.certify.predictor import Predictor, Seed
-from olsim.core.batch import Rows, Shape
+from olsim.core.hooks.batch import Rows, Shape
 from olsim.core.records import Json
 from olsim.errors import InputError
 

@@ -6,7 +6,7 @@ from olsim.certify.matches import limits
 from olsim.certify.matches.assumptions import assumptions_of
 from olsim.certify.matches.options import Options
 from olsim.certify.passes import criteria
-from olsim.core.batch import BatchProblem, LinearProblem, Shape, TableProblem, checked_problem
+from olsim.core.hooks.batch import BatchProblem, LinearProblem, Shape, TableProblem, checked_problem
 from olsim.core.plugin import kind_of
 from olsim.data.dataset import headings_of
 from olsim.errors import BEFOREHAND, InputError

@@ -5,7 +5,7 @@ import dataclasses
 import numpy as np
 
 from olsim.certify.matches.problem import Problem
-from olsim.core.batch import Shape
+from olsim.core.hooks.batch import Shape
 from olsim.engine.factory import MatchFactory
 from olsim.engine.rounds import RoundLoop
 from olsim.engine.runner import Runner

@@ -13,7 +13,7 @@ from olsim.certify.matches.replay import Replay
 from olsim.certify.matches.trajectory import agree
 from olsim.certify.passes.sample import dense
 from olsim.certify.predictor import Seed
-from olsim.core.batch import Rows, SupervisedProblem
+from olsim.core.hooks.batch import Rows, SupervisedProblem
 from olsim.core.records import Json
 from olsim.errors import InputError
 

@@ -8,10 +8,10 @@ import numpy as np
 from olsim.certify.matches.problem import Problem, batch_problem
 from olsim.certify.passes.criteria import WIDER_RANGE
 from olsim.certify.passes.sample import MOST_HELD, Chunk, Sample, one_hot
-from olsim.core.batch import BatchProblem, Examples, Rows, Shape
 from olsim.core.boundary import number
 from olsim.core.copies import fresh, identity, stream
 from olsim.core.game import Game
+from olsim.core.hooks.batch import BatchProblem, Examples, Rows, Shape
 from olsim.core.parameters import DataSource
 from olsim.core.players import Adversary, Learner, Supply
 from olsim.core.rules import MatchContext, Rules

@@ -9,8 +9,8 @@ from olsim.certify.matches.problem import Problem
 from olsim.certify.matches.replay import Replay
 from olsim.certify.passes.criteria import WIDER_RANGE, Criterion
 from olsim.certify.passes.sample import Sample
-from olsim.core.batch import LinearProblem, Rows, Shape
 from olsim.core.copies import plugins_within
+from olsim.core.hooks.batch import LinearProblem, Rows, Shape
 from olsim.core.parameters import parameters_of
 from olsim.core.records import MatchRecord
 from olsim.core.rules import Sums

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, TypeAlias, cast
 import numpy as np
 
 from olsim.certify.devices import torch_device
-from olsim.core.batch import Rows
+from olsim.core.hooks.batch import Rows
 
 if TYPE_CHECKING:
     from torch import Tensor

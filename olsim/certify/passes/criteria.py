@@ -9,7 +9,13 @@ from typing import TypeVar
 import numpy as np
 
 from olsim.certify.passes.arrays import Array, Arrays, PlainArrays
-from olsim.core.batch import BatchProblem, LinearProblem, Rows, SupervisedProblem, TableProblem
+from olsim.core.hooks.batch import (
+    BatchProblem,
+    LinearProblem,
+    Rows,
+    SupervisedProblem,
+    TableProblem,
+)
 from olsim.core.losses import Loss
 from olsim.core.plugin import kind_of
 from olsim.errors import BEFOREHAND, InputError

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from olsim.certify.passes.arrays import Array, Arrays
 from olsim.certify.passes.criteria import Criterion
 from olsim.certify.passes.sample import MOST_HELD, Sample
-from olsim.core.batch import Rows
+from olsim.core.hooks.batch import Rows
 
 # Takes scores of shape (points, 1, rows), and gives losses of shape (points, grid, rows).
 Measure = Callable[[Array, "Block"], Array]

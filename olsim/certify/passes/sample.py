@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 
 from olsim.certify.duplicates import CELLS_AT_ONCE, chance_of_a_match, row_hashes
-from olsim.core.batch import Examples, Rows
+from olsim.core.hooks.batch import Examples, Rows
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array

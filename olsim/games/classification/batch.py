@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from olsim.core.batch import Example, TableProblem
 from olsim.core.boundary import index, number
+from olsim.core.hooks.batch import Example, TableProblem
+from olsim.core.hooks.recorders import Predicting, Recorder
 from olsim.core.players import Learner
-from olsim.core.recorders import Predicting, Recorder
 from olsim.errors import InputError
 from olsim.games.classification.adapters import ExpertsAsClassifier
 from olsim.games.classification.roles import ClassificationAdversary, ClassificationGame

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from olsim.core.checks import CheckCases, ScriptedLearner, Templates
+from olsim.core.hooks.checks import CheckCases, ScriptedLearner, Templates
 from olsim.games.classification.roles import ClassificationGame
 
 

@@ -5,8 +5,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from olsim.core.moves import LabelledPoints
-from olsim.core.scripted import AS_SCRIPTED, ScriptedAdversary
+from olsim.core.hooks.moves import LabelledPoints
+from olsim.core.hooks.scripted import AS_SCRIPTED, ScriptedAdversary
 from olsim.games.classification.roles import (
     ClassificationAdversary,
     ClassificationGame,

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from olsim.core.batch import BatchProblem
-from olsim.core.charts import Chart, SavedMatch, Wording
-from olsim.core.checks import CheckCases, Templates
 from olsim.core.classes import HypothesisClass, InfiniteClass, checked_table
-from olsim.core.moves import MoveLimits, Moves
+from olsim.core.hooks.batch import BatchProblem
+from olsim.core.hooks.charts import Chart, SavedMatch, Wording
+from olsim.core.hooks.checks import CheckCases, Templates
+from olsim.core.hooks.moves import MoveLimits, Moves
 from olsim.core.players import Supply
 from olsim.core.plugin import kind_of
 from olsim.core.records import Json, MatchRecord

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from olsim.core.averager import Averager
-from olsim.core.file_format import FileFormat
+from olsim.core.hooks.averager import Averager
+from olsim.core.hooks.file_format import FileFormat
 from olsim.errors import InputError
 from olsim.games.classification.roles import ClassificationGame, ClassificationLearner
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from olsim.core.batch import Example, Examples, LinearProblem, Shape
 from olsim.core.boundary import number, row, vector
+from olsim.core.hooks.batch import Example, Examples, LinearProblem, Shape
+from olsim.core.hooks.recorders import Predicting, Recorder
 from olsim.core.players import Learner
-from olsim.core.recorders import Predicting, Recorder
 from olsim.games.convex.roles import ConvexAdversary, ConvexGame, Feedback
 from olsim.games.shared.batch import uniform, without_comparator
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from olsim.core.charts import Axis, Chart, SavedMatch, Series, Wording
 from olsim.core.formatting import counted, number, spread, thinned
+from olsim.core.hooks.charts import Axis, Chart, SavedMatch, Series, Wording
 from olsim.core.records import Json, MatchRecord
 from olsim.games.shared.charts import ROUNDS, column_names, weight_charts
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from olsim.core.checks import HUGE, PATTERNS, CheckCases, ScriptedLearner, Templates
-from olsim.core.moves import MoveLimits
+from olsim.core.hooks.checks import HUGE, PATTERNS, CheckCases, ScriptedLearner, Templates
+from olsim.core.hooks.moves import MoveLimits
 from olsim.games.convex.roles import ConvexGame
 
 _DOMAINS = {

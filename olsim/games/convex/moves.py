@@ -7,10 +7,10 @@ from typing import ClassVar
 
 import numpy as np
 
+from olsim.core.hooks.moves import MOST_EXTREMES, MoveLimits, Moves
+from olsim.core.hooks.scripted import AS_SCRIPTED, ScriptedAdversary
 from olsim.core.losses import Loss
-from olsim.core.moves import MOST_EXTREMES, MoveLimits, Moves
 from olsim.core.players import Supply
-from olsim.core.scripted import AS_SCRIPTED, ScriptedAdversary
 from olsim.games.convex.roles import ConvexAdversary, ConvexGame
 from olsim.games.shared.moves import charge, numbered, width_of
 

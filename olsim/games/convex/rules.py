@@ -6,13 +6,13 @@ from typing import Annotated, ClassVar
 
 import pydantic
 
-from olsim.core.batch import BatchProblem
-from olsim.core.charts import Chart, SavedMatch, Wording
-from olsim.core.checks import CheckCases, Templates
 from olsim.core.domains import Domain
-from olsim.core.file_format import FileFormat
+from olsim.core.hooks.batch import BatchProblem
+from olsim.core.hooks.charts import Chart, SavedMatch, Wording
+from olsim.core.hooks.checks import CheckCases, Templates
+from olsim.core.hooks.file_format import FileFormat
+from olsim.core.hooks.moves import MoveLimits, Moves
 from olsim.core.losses import Loss
-from olsim.core.moves import MoveLimits, Moves
 from olsim.core.players import Supply
 from olsim.core.plugin import kind_of
 from olsim.core.records import Json, MatchRecord

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from olsim.core.averager import Averager
+from olsim.core.hooks.averager import Averager
 from olsim.errors import MatchError
 from olsim.games.convex.roles import ConvexGame, ConvexLearner, Feedback
 

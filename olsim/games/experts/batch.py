@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from olsim.core.batch import FiniteProblem
 from olsim.core.boundary import vector
+from olsim.core.hooks.batch import FiniteProblem
+from olsim.core.hooks.recorders import Recorder
 from olsim.core.players import Learner
-from olsim.core.recorders import Recorder
 from olsim.games.experts.roles import ExpertsAdversary, ExpertsGame
 from olsim.games.shared.batch import WeightsRecorder, uniform, without_comparator
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from olsim.core.charts import Chart, SavedMatch, Wording
+from olsim.core.hooks.charts import Chart, SavedMatch, Wording
 from olsim.core.records import Json
 from olsim.games.shared.charts import sizes, weight_charts
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from olsim.core.checks import HUGE, CheckCases, ScriptedLearner, Templates
+from olsim.core.hooks.checks import HUGE, CheckCases, ScriptedLearner, Templates
 from olsim.games.experts.roles import ExpertsGame
 
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from olsim.core.moves import MOST_EXTREMES, MoveLimits, Moves
-from olsim.core.scripted import ScriptedAdversary
+from olsim.core.hooks.moves import MOST_EXTREMES, MoveLimits, Moves
+from olsim.core.hooks.scripted import ScriptedAdversary
 from olsim.games.experts.roles import ExpertsAdversary, ExpertsGame
 from olsim.games.shared.moves import charge, numbered, width_of
 

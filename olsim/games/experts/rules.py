@@ -6,10 +6,10 @@ from typing import Annotated, ClassVar
 import numpy as np
 import pydantic
 
-from olsim.core.batch import BatchProblem
-from olsim.core.charts import Chart, SavedMatch, Wording
-from olsim.core.checks import CheckCases, Templates
-from olsim.core.moves import MoveLimits, Moves
+from olsim.core.hooks.batch import BatchProblem
+from olsim.core.hooks.charts import Chart, SavedMatch, Wording
+from olsim.core.hooks.checks import CheckCases, Templates
+from olsim.core.hooks.moves import MoveLimits, Moves
 from olsim.core.players import Supply
 from olsim.core.records import Json, MatchRecord
 from olsim.core.rules import Rules

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from olsim.core.checks import Call, CheckCases, ScriptedLearner, Templates, numbers_in
+from olsim.core.hooks.checks import Call, CheckCases, ScriptedLearner, Templates, numbers_in
 from olsim.games.guessing.roles import GuessingGame
 
 

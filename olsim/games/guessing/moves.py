@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from olsim.core.moves import Moves
-from olsim.core.scripted import ScriptedAdversary
+from olsim.core.hooks.moves import Moves
+from olsim.core.hooks.scripted import ScriptedAdversary
 from olsim.games.guessing.roles import GuessingAdversary, GuessingGame
 
 

@@ -9,9 +9,9 @@ from typing import Annotated, ClassVar
 
 import pydantic
 
-from olsim.core.charts import Chart, SavedMatch, Wording
-from olsim.core.checks import CheckCases, Templates
-from olsim.core.moves import MoveLimits, Moves
+from olsim.core.hooks.charts import Chart, SavedMatch, Wording
+from olsim.core.hooks.checks import CheckCases, Templates
+from olsim.core.hooks.moves import MoveLimits, Moves
 from olsim.core.parameters import DataSource
 from olsim.core.players import Supply
 from olsim.core.records import Json, MatchRecord

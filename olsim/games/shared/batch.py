@@ -4,9 +4,9 @@ import copy
 
 import numpy as np
 
-from olsim.core.batch import RulesT
 from olsim.core.boundary import vector
-from olsim.core.recorders import ChoiceRecorder
+from olsim.core.hooks.batch import RulesT
+from olsim.core.hooks.recorders import ChoiceRecorder
 from olsim.core.rules import Rules
 
 

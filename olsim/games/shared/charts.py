@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from olsim.core.charts import PALETTES, Axis, Chart, SavedMatch, Series, nth_style
 from olsim.core.formatting import counted, thinned
+from olsim.core.hooks.charts import PALETTES, Axis, Chart, SavedMatch, Series, nth_style
 from olsim.core.records import Json
 
 ROUNDS = Axis("Round", whole=True)

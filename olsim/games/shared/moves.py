@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from olsim.core.moves import MOST_NUMBERS, Column, MoveLimits
-from olsim.core.scripted import ABOVE_AVERAGE, ALL_BUT_LIGHTEST, HEAVIEST
+from olsim.core.hooks.moves import MOST_NUMBERS, Column, MoveLimits
+from olsim.core.hooks.scripted import ABOVE_AVERAGE, ALL_BUT_LIGHTEST, HEAVIEST
 from olsim.errors import InputError
 
 

@@ -3,10 +3,10 @@
 import numpy as np
 
 from olsim.core.game import Game
+from olsim.core.hooks.scripted import ScriptedAdversary
 from olsim.core.parameters import DataSource
 from olsim.core.players import Supply
 from olsim.core.plugin import kind_of
-from olsim.core.scripted import ScriptedAdversary
 from olsim.errors import InputError
 
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from olsim.core.charts import Dash, Series
 from olsim.core.formatting import number, thinned
+from olsim.core.hooks.charts import Dash, Series
 from olsim.core.records import SIDES, ClaimRecord
 from olsim.report import text
 from olsim.report.round_table import mean_of

@@ -4,8 +4,8 @@ from collections import defaultdict
 
 import numpy as np
 
-from olsim.core.charts import Axis, Chart, Dash, Series, Style, nth_style
 from olsim.core.formatting import spread
+from olsim.core.hooks.charts import Axis, Chart, Dash, Series, Style, nth_style
 from olsim.report import text
 from olsim.report.certificates import MOST_SHOWN, label_of, names_of, selection, size_of
 from olsim.storage.schema import CertificateRecord

@@ -6,8 +6,8 @@ from collections import defaultdict
 
 import numpy as np
 
-from olsim.core.charts import Axis, Chart, Series
 from olsim.core.formatting import counted, thinned
+from olsim.core.hooks.charts import Axis, Chart, Series
 from olsim.core.records import SIDES
 from olsim.report import text
 from olsim.report.charts.bounds import bounds_by_round, on_scale

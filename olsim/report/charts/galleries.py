@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from olsim.core.charts import Chart, SavedMatch, Series
 from olsim.core.formatting import spread, thinned
+from olsim.core.hooks.charts import Chart, SavedMatch, Series
 from olsim.core.records import MatchRecord
 from olsim.core.rules import Rules
 from olsim.errors import suggestion

@@ -7,8 +7,8 @@ from collections import defaultdict
 
 import numpy as np
 
-from olsim.core.charts import Axis, Chart, HeatMap, Series
 from olsim.core.formatting import counted, number, spread
+from olsim.core.hooks.charts import Axis, Chart, HeatMap, Series
 from olsim.core.records import ClaimRecord
 from olsim.report import text
 from olsim.report.charts.bounds import bound_series, merged_bounds, on_scale, stated

@@ -15,8 +15,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.typing import LineStyleType
 
-from olsim.core.charts import Axis, Chart, Dash, HeatMap, Series
 from olsim.core.formatting import spread
+from olsim.core.hooks.charts import Axis, Chart, Dash, HeatMap, Series
 from olsim.errors import InputError, printable, suggestion
 from olsim.report import text
 from olsim.report.contents import Report

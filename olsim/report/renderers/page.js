@@ -1,4 +1,4 @@
-// Draws the charts that olsim/core/charts.py describes.
+// Draws the charts that olsim/core/hooks/charts.py describes.
 (() => {
   "use strict";
   const data = JSON.parse(document.getElementById("report-data").textContent);

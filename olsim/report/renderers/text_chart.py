@@ -6,8 +6,8 @@ import numpy as np
 from rich.cells import cell_len
 from rich.text import Text
 
-from olsim.core.charts import Chart, Series
 from olsim.core.formatting import number
+from olsim.core.hooks.charts import Chart, Series
 from olsim.report.renderers.palette import COLOURS
 
 _HEIGHT = 9

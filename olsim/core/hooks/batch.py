@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Generic, TypeAlias, TypeVar
 import numpy as np
 
 from olsim.core.boundary import row, vector
+from olsim.core.hooks.recorders import Answer, ChoiceRecorder, PredictionRecorder, Recorder
 from olsim.core.losses import Loss
 from olsim.core.players import Adversary, Learner
 from olsim.core.plugin import Plugin
-from olsim.core.recorders import Answer, ChoiceRecorder, PredictionRecorder, Recorder
 from olsim.core.sparse import SparseRow
 from olsim.errors import InputError
 

@@ -9,9 +9,9 @@ from typing import ClassVar, Generic, TypeVar
 
 import numpy as np
 
+from olsim.core.hooks.scripted import ScriptedAdversary
 from olsim.core.parameters import parameters_of
 from olsim.core.players import Learner, Supply
-from olsim.core.scripted import ScriptedAdversary
 from olsim.errors import InputError
 
 MOST_NUMBERS = 2_000_000  # in a sequence

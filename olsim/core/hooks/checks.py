@@ -8,7 +8,7 @@ from typing import Generic, NamedTuple, Self
 import numpy as np
 
 from olsim.core.game import Match
-from olsim.core.moves import MoveLimits
+from olsim.core.hooks.moves import MoveLimits
 from olsim.core.players import GameT, Learner
 from olsim.core.sparse import SparseRow
 from olsim.errors import InputError

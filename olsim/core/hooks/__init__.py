@@ -1,0 +1,1 @@
+"""The types that a game's optional hooks return."""
