@@ -200,7 +200,10 @@ def compiled_calls():
     """The compiler's own list, less the operators and olsim's checks."""
     modules = {name: importlib.import_module(name) for name in COMPILED_MODULES.split()}
     load_library()
-    rows = {"Python": vars(builtins)} | {f"`{name}`": vars(home) for name, home in modules.items()}
+    rows = {"Python": vars(builtins)}
+    for name, home in modules.items():
+        public = getattr(home, "__all__", vars(home))
+        rows[f"`{name}`"] = {key: value for key, value in vars(home).items() if key in public}
     rows["`scipy.stats.norm`"] = vars(modules["scipy.stats"].rv_continuous)
     classes = {"an array": np.ndarray, "a ufunc": np.ufunc, "`self.rng`": np.random.Generator}
     containers = (list, tuple, dict, set, deque, Counter, OrderedDict)
