@@ -41,17 +41,14 @@ class Results(RunData):
         """A row for each match, with a column for each swept key and each measure."""
         import pandas as pd
 
-        return pd.DataFrame(
-            [
-                {name: value for name, value in record.items() if name != "measures"}
-                | record["measures"]
-                | {
-                    key if key not in record else f"sweep.{key}": v
-                    for key, v in record["sweep"].items()
-                }
-                for record in self._batch.records
-            ]
-        )
+        rows = []
+        for record in self._batch.records:
+            row: dict[str, object] = {**record, **record["measures"]}
+            del row["measures"]
+            for key, value in record["sweep"].items():
+                row[f"sweep.{key}" if key in record else key] = value
+            rows.append(row)
+        return pd.DataFrame(rows)
 
     @functools.cached_property
     def curves(self) -> "pd.DataFrame":

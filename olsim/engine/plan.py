@@ -2,10 +2,13 @@
 
 import bisect
 import collections
+import functools
 import itertools
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from olsim.engine.factory import spaced_rounds
 from olsim.engine.match import SLICE_SECONDS, Events, Match
@@ -15,6 +18,9 @@ from olsim.registry.hooks import MatchLabel
 from olsim.scenario import MatchSpec
 from olsim.scenario.limits import saved_points
 from olsim.storage.batch import MatchResult
+
+if TYPE_CHECKING:
+    from threadpoolctl import ThreadpoolController
 
 # An event, the match's number, and its packed result or checkpoint, or else its hook's arguments.
 Message = tuple[str, int, bytes | dict[str, object]]
@@ -137,6 +143,12 @@ class Plan:
 
     def one_thread(self) -> AbstractContextManager[object]:
         """The last digits of a solver's answer depend on its threads, so matches always use one."""
-        import threadpoolctl
+        return _thread_pools(len(sys.modules)).limit(limits=1)
 
-        return threadpoolctl.threadpool_limits(1)
+
+@functools.lru_cache(maxsize=1)
+def _thread_pools(modules: int) -> "ThreadpoolController":
+    """Finding them takes milliseconds, and only an import adds one."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()

@@ -5,7 +5,7 @@ wherever it may lie, and else `undecided`.
 """
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
@@ -281,9 +281,9 @@ def judge_means(records: Iterable[MatchRecord]) -> None:
     groups: dict[tuple[int, Side, str, int], list[_Repeat]] = defaultdict(list)
     for record in records:
         for side in SIDES:
-            seen = Counter[str]()  # Two claims of a match may have one id.
+            seen: dict[str, int] = {}  # Two claims of a match may have one id.
             for claim in record[side]:
-                seen[claim["id"]] += 1
+                seen[claim["id"]] = seen.get(claim["id"], 0) + 1
                 if claim["in_expectation"] and claim["value"] is not None:
                     repeat = _Repeat(claim, record["loss"] or 0.0, record["rounds"])
                     groups[record["pairing"], side, claim["id"], seen[claim["id"]]].append(repeat)
