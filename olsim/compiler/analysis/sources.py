@@ -109,6 +109,8 @@ def is_library(package: str) -> bool:
     """Whether a top-level package is Python's own, or installed."""
     if package == "__main__":
         return False
+    if package in ("numpy", "numba", "scipy"):  # Wherever they lie, as after `pip --target`.
+        return True
     file = getattr(sys.modules.get(package), "__file__", None) or ""
     return package in sys.stdlib_module_names or any(f in file for f in _LIBRARY_FOLDERS)
 
