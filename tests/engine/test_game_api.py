@@ -323,3 +323,12 @@ def test_an_invalid_move_names_its_player_and_round(compiled):
     with pytest.warns(UserWarning, match="failed"):
         (error,) = play(adversary=Listed(demands=(1, 2, 9)), compiled=compiled).matches["error"]
     assert all(word in error for word in ("Listed", "round 3", "9, but the choices are 0 to 4"))
+
+
+def test_a_game_compiles_before_anything_has_used_its_public_names(monkeypatch):
+    class Unseen(Stock):
+        pass
+
+    monkeypatch.delitem(vars(olsim), "check_index", raising=False)
+    results = play(Unseen, repeats=40, compiled="always", workers=1)
+    assert set(results.matches["mode"]) == {"compiled"}

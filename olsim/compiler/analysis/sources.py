@@ -11,6 +11,7 @@ import enum
 import functools
 import hashlib
 import inspect
+import itertools
 import sys
 import sysconfig
 import types
@@ -56,6 +57,17 @@ def names_in(code: types.CodeType) -> dict[str, frozenset[str]]:
         if {"getattr", "hasattr"} & set(inner.co_names):
             found["used"] |= {text for text in inner.co_consts if isinstance(text, str)}
     return {key: frozenset(names) for key, names in found.items()}
+
+
+@functools.cache
+def _members_named(code: types.CodeType) -> list[tuple[str, str]]:
+    """Each global that has an attribute read straight from it, with that attribute."""
+    return [
+        (first.argval, second.argval)
+        for inner in codes_within(code)
+        for first, second in itertools.pairwise(dis.get_instructions(inner))
+        if first.opname == "LOAD_GLOBAL" and second.opname in ("LOAD_ATTR", "LOAD_METHOD")
+    ]
 
 
 def function_in(value: object) -> types.FunctionType | None:
@@ -138,9 +150,9 @@ class Sources:
         self.roots, self.packages, self.used = frozenset(roots), packages, {entry}
         self.copies = False  # whether it may copy an object, with attributes that it never names
         ordered = sorted(self.roots, key=_place_of)
-        known = 0
-        while known != len(self.used):
-            known = len(self.used)
+        known = self._loaded = 0
+        while known != len(self.used) + self._loaded:
+            known = len(self.used) + self._loaded
             self._watched: list[tuple[Mapping[str, object] | _CellView, str, object]] = []
             self.things: dict[object, int] = {}
             self._made: set[type] = set()
@@ -211,6 +223,7 @@ class Sources:
     def _describe_function(self, function: types.FunctionType) -> str:
         code = function.__code__
         self.used |= names_in(code)["used"]
+        self._load_members(function)
         reached = [self._read(function.__globals__, n) for n in sorted(names_in(code)["globals"])]
         if package_of(function) == "olsim":  # Its dicts are caches, which no round reads.
             reached = [value for value in reached if not isinstance(value, dict)]
@@ -220,6 +233,15 @@ class Sources:
             self._watched.append((_CellView(cell), "", cell_value(cell)))
             parts.append(self._describe(cell_value(cell), made=name != "__class__"))
         return ",".join(parts)
+
+    def _load_members(self, function: types.FunctionType) -> None:
+        """A lazy module, as olsim is, lacks a member until it is first asked for."""
+        for owner, name in _members_named(function.__code__):
+            module = function.__globals__.get(owner)
+            absent = isinstance(module, types.ModuleType) and name not in vars(module)
+            if absent and self.follows(module) and hasattr(module, name):
+                setattr(module, name, getattr(module, name))
+                self._loaded += 1
 
     def _describe(self, value: object, *, made: bool = True) -> str:
         """`made` says that code names this value, so if it is a class, rounds may call it."""
