@@ -34,6 +34,23 @@ def main() -> None:
         print(f"10,000 matches of 1,000 rounds, one worker: {many:.1f} s, {megabytes:.0f} MB")
         print(f"  overhead of each: {overhead * 1e3:.2f} ms; {many / few:.1f} times 1,000 matches")
 
+        seconds, megabytes, _ = play(1000, 100_000, 1)
+        print(f"100,000 matches: {seconds:.0f} s; largest process {megabytes:.0f} MB")
+
+        etas = '"learner.eta" = { from = 0.01, to = 1, count = 2000 }'
+        Path(name, "sweep.toml").write_text(f"rounds = 1000\n{SCENARIO}\n[sweep]\n{etas}")
+        call = [
+            *OLSIM,
+            "play",
+            Path(name, "sweep.toml"),
+            "--workers",
+            1,
+            "--out",
+            out,
+            "--overwrite",
+        ]
+        print(f"A sweep of 2,000 points: {measured(call)[0]:.1f} s")
+
         (one, _, alone), (two, _, shared) = (play(10**8, 4, workers) for workers in (1, 2))
         assert list(alone["regret"]) == list(shared["regret"])
         print(

@@ -144,7 +144,7 @@ class Workflow:
         return results
 
     def _offer_compiling(self) -> None:
-        seconds = sum(result.record["play_seconds"] or 0 for result in self.run.finished.values())
+        seconds = sum(record["play_seconds"] for record in self.run.finished.records.values())
         if seconds > _SLOW_SECONDS:
             self.run.events.remark(
                 f"This run has few rounds, so it was not compiled, but they took {seconds:.0f} s. "

@@ -72,7 +72,7 @@ def play(
             print_transcripts(results)
     status = shared.show(results, as_json)
     if status == shared.Status.INTERRUPTED:
-        done = f"{len(flow.run.finished):,} of {flow.run.size:,} matches"
+        done = f"{len(flow.run.finished.records):,} of {flow.run.size:,} matches"
         click.echo(
             f"Interrupted. {done} are saved in {folder.path}. Go on with --resume.", err=True
         )

@@ -12,7 +12,7 @@ from olsim.engine.verdicts import judge_means
 from olsim.errors import InputError
 from olsim.scenario import MatchSpec, Scenario
 from olsim.scenario.builder import calling
-from olsim.storage.batch import Batch, MatchResult
+from olsim.storage.batch import Finished, MatchResult
 from olsim.storage.journal import Journal
 from olsim.storage.run import RunData
 
@@ -39,7 +39,7 @@ class Run:
         self.size = sum(spec.sweep_point.repeats for spec in self.specs)
         self.info = describe_run(scenario, self.specs, command=command, compiled=compiled)
         self.games = {type(spec.sweep_point.rules) for spec in self.specs}
-        self.finished: dict[int, MatchResult] = {}
+        self.finished = Finished()
         self._journal: Journal | None = None
         self._checkpoints: dict[int, bytes] = {}
 
@@ -47,7 +47,7 @@ class Run:
         """Take over what the journal holds, and add to it from now on."""
         self._journal, self._checkpoints = journal, journal.checkpoints()
         for result in journal.finished():
-            self.finished[result.record["match"]] = result
+            self.finished.add(result)
 
     def play(
         self,
@@ -62,7 +62,9 @@ class Run:
             self.info["compiled"], wanted, checkpoints=elsewhere or self._journal is not None
         )
         plan = self._plan = Plan(self.specs, options)
-        numbers = [number for number in range(1, self.size + 1) if number not in self.finished]
+        numbers = [
+            number for number in range(1, self.size + 1) if number not in self.finished.records
+        ]
         for text in (*self.scenario.catalogue.problems, *self.info["warnings"]):
             self.events.notice(text)
         rounds = sum(self.specs[plan.place_of(number)[0] - 1].game.rounds for number in numbers)
@@ -99,13 +101,12 @@ class Run:
                 f"be copied to a new one ({error}). Define them in a file that `plugins` names, "
                 "and make what cannot be pickled in start()."
             )
-            self._play_here(task for task in tasks if task.number not in self.finished)
+            self._play_here(task for task in tasks if task.number not in self.finished.records)
 
     def _warn_about_data(self) -> None:
         """On replayed data, from first repeats, and for one point of a sweep at most."""
         warned = set()
-        for number in sorted(self.finished):
-            record = self.finished[number].record
+        for _, record in sorted(self.finished.records.items()):
             spec, pair = (
                 self.specs[record["pairing"] - 1],
                 (record["learner"], record["adversary"]),
@@ -134,12 +135,12 @@ class Run:
         if self._journal is not None:
             self._journal.add(result, packed)
             self._journal.flush(only_if_due=True)
-        self.finished[number] = result
+        self.finished.add(result)
         if self.events.wanted("match_finished"):
             self.events.emit("match_finished", match=self._plan.label(number), result=result.record)
 
     def results(self) -> RunData:
-        batch = Batch.of([self.finished[number] for number in sorted(self.finished)])
+        batch = self.finished.batch()
         judge_means(batch.records)
         status = "complete" if len(batch.records) == self.size else "interrupted"
         info = self.info | {"status": status, "warnings": self.events.notices}

@@ -1,5 +1,6 @@
 """The results of some matches, as tidy tables."""
 
+import itertools
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,12 +14,13 @@ from olsim.storage.packing import pack, unpack
 
 Key = TypeVar("Key")
 TABLES = ("matches", "guarantees", "curves", "bounds", "decisions")
+MATCHES_IN_A_PART = 2000
 _AS_JSON_TEXT = ("sweep", "measures", "details")
 # Of a claim. They are null in a run that was saved without them.
 _LATER_FIELDS = ("vacuous", "gap", "trivial_low", "trivial_high", "p_value")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class MatchResult:
     """`record` is the match's JSON. `bounds` has a value for each of the curves' rounds."""
 
@@ -29,7 +31,8 @@ class MatchResult:
 
     def packed(self) -> bytes:
         bounds = [[*key, curve] for key, curve in self.bounds.items()]
-        return pack(vars(self) | {"bounds": bounds})
+        parts = {"record": self.record, "curves": self.curves, "decisions": self.decisions}
+        return pack(parts | {"bounds": bounds})
 
     @classmethod
     def from_packed(cls, packed: bytes) -> Self:
@@ -84,15 +87,15 @@ class Batch:
         return cls([result.record for result in results], series)
 
     def tables(self) -> dict[str, pa.Table]:
-        matches = [
-            {
-                name: json.dumps(value) if name in _AS_JSON_TEXT else value
-                for name, value in record.items()
-                if name not in SIDES
-            }
-            for record in self.records
-        ]
-        return {"matches": _rows(matches), "guarantees": _rows(self.claims()), **self.series}
+        matches = {
+            name: [json.dumps(value) for value in values] if name in _AS_JSON_TEXT else values
+            for name, values in _columns(self.records).items()
+            if name not in SIDES
+        }
+        claims = [(r["match"], side, c) for r in self.records for side in SIDES for c in r[side]]
+        guarantees: dict[str, Sequence[object]] = {"match": [number for number, _, _ in claims]}
+        guarantees |= {"side": [side for _, side, _ in claims]} | _columns([c for *_, c in claims])
+        return {"matches": _table(matches), "guarantees": _table(guarantees), **self.series}
 
     def claims(self) -> list[dict[str, object]]:
         return [
@@ -114,11 +117,46 @@ class Batch:
         return cls(list(records.values()), {name: tables[name] for name in TABLES[2:]})
 
 
-def _rows(rows: list[dict[str, object]]) -> pa.Table:
-    names = dict.fromkeys(name for row in rows for name in row)
-    if not names:
-        return pa.table({"match": pa.array([], pa.int64())})
-    return pa.table({name: [row.get(name) for row in rows] for name in names})
+class Finished:
+    """A run's results so far. Their curves go into tables as they come, which saves memory."""
+
+    def __init__(self) -> None:
+        self.records: dict[int, MatchRecord] = {}
+        self._loose: dict[int, MatchResult] = {}
+        self._parts: list[dict[str, pa.Table]] = []
+        self._in_order = 0  # Every match up to this one is finished.
+
+    def add(self, result: MatchResult) -> None:
+        number, gathered = result.record["match"], len(self._parts) * MATCHES_IN_A_PART
+        self.records[number] = result.record
+        if number > gathered:
+            self._loose[number] = result
+        while self._in_order + 1 in self.records:
+            self._in_order += 1
+        for first in range(gathered, self._in_order - MATCHES_IN_A_PART + 1, MATCHES_IN_A_PART):
+            part = [self._loose.pop(first + i + 1) for i in range(MATCHES_IN_A_PART)]
+            self._parts.append(Batch.of(part).series)
+
+    def batch(self) -> Batch:
+        """All of them, in order."""
+        rest = Batch.of([self._loose[number] for number in sorted(self._loose)]).series
+        series = {name: _joined([part[name] for part in [*self._parts, rest]]) for name in rest}
+        return Batch([self.records[number] for number in sorted(self.records)], series)
+
+
+def _joined(tables: list[pa.Table]) -> pa.Table:
+    if len(filled := [table for table in tables if len(table)] or tables[:1]) == 1:
+        return filled[0]
+    return pa.concat_tables(filled, promote_options="permissive").unify_dictionaries()
+
+
+def _columns(rows: Sequence[Mapping[str, object]]) -> dict[str, Sequence[object]]:
+    names = dict.fromkeys(itertools.chain.from_iterable(rows))
+    return {name: [row.get(name) for row in rows] for name in names}
+
+
+def _table(columns: Mapping[str, Sequence[object]]) -> pa.Table:
+    return pa.table(columns if columns.get("match") else {"match": pa.array([], pa.int64())})
 
 
 def _stacked(blocks: Sequence[tuple[Mapping[str, object], dict[str, np.ndarray]]]) -> pa.Table:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from sys import intern
 from typing import Any
 
 import numpy as np
@@ -43,7 +44,8 @@ def unpack(content: bytes) -> Any:
 
     def restored(table: dict[str, tuple[str, list[int], int]]) -> object:
         if _ARRAY not in table:
-            return table
+            # A run may hold 100,000 records, whose keys and words are mostly the same.
+            return {intern(key): intern(v) if isinstance(v, str) else v for key, v in table.items()}
         dtype, shape, place = table[_ARRAY]
         if dtype == "O":
             return np.array(place, object).reshape(shape)

@@ -14,6 +14,7 @@ import olsim
 from olsim.core.copies import stream
 from olsim.engine import plan
 from olsim.engine.repeats import rewinding, seeds, stacking
+from olsim.storage import batch
 
 REPEATS = 24
 
@@ -215,3 +216,17 @@ def test_observers_hear_of_each_repeat_in_order():
 def test_workers_give_the_same_digits():
     here, there = (play(**COINS, learners=["hedge"], workers=workers) for workers in (None, 2))
     pd.testing.assert_frame_equal(here.curves, there.curves, check_exact=True)
+
+
+@pytest.mark.parametrize("workers", [None, 2])
+def test_results_gathered_in_parts_are_the_same(workers, monkeypatch, tmp_path):
+    keys = COINS | {"learners": ["ftl", "hedge", Noisy(quirk="fails")], "compiled": False}
+    whole = play(**keys, out=tmp_path / "whole")
+    monkeypatch.setattr(batch, "MATCHES_IN_A_PART", 7)
+    for parts in (
+        play(**keys, out=tmp_path / "parts", workers=workers),
+        olsim.load(tmp_path / "parts"),
+    ):
+        for name in ("curves", "bounds", "decisions"):
+            pd.testing.assert_frame_equal(getattr(parts, name), getattr(whole, name))
+        assert parts._repr_html_().count("<tr") == whole._repr_html_().count("<tr")
