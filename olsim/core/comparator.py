@@ -96,6 +96,8 @@ class LossRange:
     unit: float = 0.0
 
     def __post_init__(self) -> None:
+        if self.low > self.high:
+            raise ValueError(f"a LossRange runs from low to high, not {self.low} to {self.high}")
         # NaN, from infinity less infinity, never wins `min`.
         object.__setattr__(self, "spread", min(self.spread, self.high - self.low))
         object.__setattr__(self, "lead", min(self.lead, self.spread))

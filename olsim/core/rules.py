@@ -239,8 +239,8 @@ class Rules(Plugin, Generic[GameT, LearnerT, AdversaryT, DecisionT]):
 def _game_class(rules: type) -> type[Game]:
     """A frozen record with the game's parameters."""
     names = list(parameters_of(rules))
-    if taken := {"rounds", "kind"}.intersection(names):
-        raise InputError(f"A game cannot have a parameter called '{taken.pop()}'. Rename it.")
+    if taken := {"rounds", "context", "recording"}.intersection(names):
+        raise InputError(f"A game cannot have a parameter called '{min(taken)}'. Rename it.")
     made = dataclasses.make_dataclass(
         f"{rules.__name__}Game",
         names,

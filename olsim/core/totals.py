@@ -36,6 +36,10 @@ class Total:
 
     # Sums restart at each recorded round, which keeps their rounding small in a long match.
     def __init__(self, width: int | None = None) -> None:
+        if width is not None and not (isinstance(width, numbers.Integral) and width > 0):
+            raise ValueError(
+                f"a Total's width is a positive integer, not {width!r:.40}. Total() sums numbers"
+            )
         self._wide = width is not None
         self._recent_number = self._number = 0.0
         self._recent, self._vector = np.zeros(width or 0), np.zeros(width or 0)
@@ -48,14 +52,17 @@ class Total:
                 raise self._misfit(f"{len(value)} numbers")
             self._recent += value
         elif self._wide:
-            raise self._misfit("a number")
+            raise self._misfit("no array")
         else:
             self._recent_number += float(value)
 
     def best(self, name: str) -> Comparator:
         """Return the comparator that plays the entry with the least total, under this name."""
         if not self._wide or not len(self._curve):
-            raise MatchError("best() needs a Total with a width, which start() made an attribute")
+            raise MatchError(
+                "best() needs a Total with a width, which start() made an attribute. "
+                "For a single strategy, use Total(1)"
+            )
         if np.isnan(self._vector).any():
             raise MatchError(f"the losses that give the {name} include NaN")
         point = corner(int(self._vector.argmin()), len(self._vector))
@@ -104,7 +111,8 @@ class Position:
 class Trace:
     """A move at each recorded round. Make it an attribute of the game in `start`.
 
-    It becomes a column of the run's decisions and transcript, under the attribute's name.
+    It becomes a column of the run's decisions under the attribute's name, and one of numbers also
+    of the transcript and the export. Record a value in every round.
 
     Parameters
     ----------

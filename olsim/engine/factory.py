@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from olsim.core.attributes import check_attributes
 from olsim.core.copies import copy_of, stream, streams_within
 from olsim.core.plugin import Plugin
 from olsim.core.rules import WIDEST_DECISION, MatchContext
@@ -67,6 +68,7 @@ class MatchFactory:
             **self.players,
         )
         rules.start(spec.game)
+        check_attributes(rules, played=False)
         return RoundLoop(rules)
 
     def _seed(self, streams: Iterable[tuple[Plugin, str]]) -> None:

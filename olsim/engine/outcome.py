@@ -9,6 +9,7 @@ import numpy as np
 
 from olsim.core.comparator import NO_COMPARATOR, Comparator, LossRange
 from olsim.core.game import Match
+from olsim.core.attributes import check_attributes
 from olsim.core.rules import Sums
 from olsim.engine.rounds import RoundLoop
 from olsim.errors import MatchError
@@ -31,6 +32,7 @@ class MatchOutcome:
 
 def outcome_of(loop: RoundLoop, pauses: Sequence[Sums] = ()) -> MatchOutcome:
     """Ask the game about a match that is over. `pauses` are the running totals at each pause."""
+    check_attributes(loop.rules, played=True)
     rules, context, curves = loop.rules, loop.rules.context, loop.curves()
     comparator = _checked(rules.comparator(), len(loop.recorded_rounds))
     fixed = comparator.fixed or comparator
@@ -79,11 +81,17 @@ def _checked(comparator: object, rows: int) -> Comparator:
             "comparator() should return an olsim.Comparator, as Total.best does, or None; "
             f"not {type(comparator).__name__}"
         )
-    if comparator.totals is not None and np.shape(comparator.totals) != (rows,):
+    if comparator.totals is None:
+        return comparator
+    if not isinstance(comparator.totals, np.ndarray) or comparator.totals.shape != (rows,):
         raise MatchError(
-            f"the comparator needs a total for each of the {rows:,} rounds in "
-            "self.context.recorded_rounds"
+            f"the comparator's totals should be an array, with one for each of the {rows:,} rounds "
+            "in self.context.recorded_rounds. The game's flush(row) can fill it"
         )
+    if np.isnan(comparator.totals[-1]):
+        raise MatchError("the comparator's total is NaN")
+    if not (comparator.point is None or isinstance(comparator.point, np.ndarray)):
+        raise MatchError("the comparator's point should be an array")
     return comparator
 
 

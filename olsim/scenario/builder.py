@@ -17,6 +17,7 @@ from olsim.core.players import ANY_GAME, Adversary, Learner
 from olsim.core.plugin import Plugin, kind_of, settings_of
 from olsim.core.rules import Rules
 from olsim.core.signatures import game_hook_of, missing_methods
+from olsim.core.totals import Total, Trace
 from olsim.errors import InputError
 from olsim.paths import expanded, is_aliased
 from olsim.registry.catalogue import Catalogue, place_of
@@ -46,6 +47,8 @@ def calling(rules: Rules, method: str) -> Iterator[None]:
         raise
     except Exception as error:
         cause = f"{type(error).__name__}: {error}"
+        if hasattr(rules, method) and not callable(getattr(rules, method)):
+            cause = f"Its attribute '{method}' hides the method. Rename the attribute."
         raise InputError(
             f"{method}() of {place_of(type(rules))} fails. {cause}", key="game"
         ) from None
@@ -259,6 +262,8 @@ def _check_game(cls: type[Rules]) -> None:
         problem = "a method 'decide'"
     elif cls.specialise is Rules.specialise and cls.reveal is Rules.reveal:
         problem = "a method 'reveal'"
+    elif shared := [n for n in dir(cls) if isinstance(getattr(cls, n, None), Total | Trace)]:
+        problem = f"to make self.{shared[0]} in start(), so that each match has its own"
     else:
         for role, base in roles.items():
             if not (isinstance(base, type) and issubclass(base, wanted[role])):

@@ -272,6 +272,9 @@ def raising(*_):
         ({"decide": olsim.Rules.decide}, "needs a method 'decide'"),
         ({"reveal": olsim.Rules.reveal}, "needs a method 'reveal'"),
         ({"__annotations__": {"rounds": int}, "rounds": 1}, "a parameter called 'rounds'"),
+        ({"__annotations__": {"context": int}, "context": 1}, "a parameter called 'context'"),
+        ({"sold": olsim.Total()}, "to make self.sold in start()"),
+        ({"__annotations__": {"admit": int}, "admit": 1}, "attribute 'admit' hides the method"),
         ({"game": raising}, "fails. KeyError: 'slip'"),
         ({"admit": raising}, "admit() of Changed"),
         ({"describe": raising}, "describe() of Changed"),
@@ -297,6 +300,21 @@ def adding(value):
     return reveal
 
 
+def setting(method, **attributes):
+    """The method, which then gives the game these attributes."""
+
+    def extended(self, *arguments):
+        answer = getattr(Stock, method)(self, *arguments)
+        vars(self).update(attributes)
+        return answer
+
+    return {method: extended}
+
+
+def comparing(**fields):
+    return {"comparator": lambda self: olsim.Comparator(name="x", **fields)}
+
+
 @pytest.mark.parametrize(
     ("members", "words"),
     [
@@ -310,6 +328,21 @@ def adding(value):
         ({"comparator": lambda self: self.unsold.best("x")}, ["needs a Total with a width"]),
         ({"extra_results": lambda self, match: {"loss": 1}}, ["a name that olsim uses"]),
         ({"loss_range": lambda self: (0, 1)}, ["should return an olsim.LossRange"]),
+        ({"loss_range": lambda self: olsim.LossRange(1, 0)}, ["from low to high"]),
+        ({"start": lambda *_: olsim.Total(0.0)}, ["Total() sums numbers"]),
+        (comparing(totals=3.0), ["each of the 50 rounds", "flush(row)"]),
+        (comparing(totals=[0.0] * 50), ["should be an array"]),
+        (comparing(totals=np.full(50, np.nan)), ["total is NaN"]),
+        (comparing(totals=np.zeros(50), point=[1.0]), ["point should be an array"]),
+        (setting("start", context=np.ones(2)), ["before round 1", "'context' has a name"]),
+        (setting("reveal", context=np.ones(2)), ["'context' has a name"]),
+        (setting("start", round=olsim.Trace()), ["before round 1", "'round' has a name"]),
+        (setting("start", loss=olsim.Trace()), ["before round 1", "'loss' has a name"]),
+        (setting("start", rounds=olsim.Total()), ["before round 1", "'rounds' has a name"]),
+        (setting("start", mistakes=olsim.Total(3)), ["'mistakes' should be the Total()"]),
+        (setting("start", each=[olsim.Total()]), ["'each' holds a Total"]),
+        (setting("start", each={"a": olsim.Trace()}), ["'each' holds a Total or a Trace"]),
+        (setting("reveal", late=olsim.Total()), ["'late'", "Make it in start()"]),
     ],
 )
 def test_a_fault_in_a_games_code_fails_the_match(members, words):
