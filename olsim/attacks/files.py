@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from olsim.core.adapter import unadapted
 from olsim.core.parameters import parameters_of
 from olsim.core.plugin import Plugin, kind_of
 from olsim.paths import expanded, name_from, with_texts
-from olsim.scenario.builder import described
+from olsim.scenario.builder import described, described_table
 
 
 def csv_text(problem: AttackProblem, rows: np.ndarray) -> str:
@@ -47,10 +48,10 @@ def scenario_text(
     adversary = problem.moves.replay(rows)
     if "file" in adversary:
         adversary["file"] = file
-    tables = {
+    tables: dict[str, Mapping[str, object]] = {
         "[game]": _table(sweep_point.rules),
         "[[learner]]": learner,
-        "[[adversary]]": described(adversary),
+        "[[adversary]]": described_table(adversary),
     }
     paths = document.saved_paths()
 
@@ -61,7 +62,7 @@ def scenario_text(
 
     lines = _assignments(with_texts(top, named))
     for heading, table in tables.items():
-        lines += ["", heading, *_assignments(with_texts(table, named))]
+        lines += ["", heading, *_assignments(with_texts(dict(table), named))]
     if len(problem.moves.file_rows(rows)) > len(rows):
         lines.append(
             "# The file's last row is not played. It gives the limits of the attack's moves."

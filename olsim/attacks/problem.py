@@ -10,7 +10,7 @@ import pydantic
 
 from olsim.core.copies import fresh, plugins_within, stream
 from olsim.core.hooks.moves import MOST_NUMBERS, LabelledPoints, MoveLimits, Moves
-from olsim.core.players import Supply
+from olsim.core.players import Adversary, Supply
 from olsim.core.signatures import missing_methods
 from olsim.engine.factory import MatchFactory
 from olsim.errors import InputError
@@ -102,7 +102,7 @@ class AttackProblem:
 
     def replayed(self, rows: np.ndarray) -> MatchSpec:
         """Against these moves, played by an adversary that a scenario can name."""
-        adversary = self._builder.build("adversary", self.moves.replay(rows))
+        adversary = self._builder.build(Adversary, self.moves.replay(rows))
         point = dataclasses.replace(self.sweep_point, rounds=len(rows))
         (spec,) = pair(point, PlayerSpec("attack", adversary))
         if spec.supply.dataset is None:
@@ -124,7 +124,7 @@ class AttackProblem:
                 yield pair(point, adversary)[0]
         for cls in sorted(classes, key=lambda cls: cls.kind):
             with contextlib.suppress(InputError):
-                yield pair(point, PlayerSpec(cls.kind, self._builder.build("adversary", cls)))[0]
+                yield pair(point, PlayerSpec(cls.kind, self._builder.build(Adversary, cls)))[0]
 
 
 def has_drawn(factory: MatchFactory, *, game: bool) -> bool:

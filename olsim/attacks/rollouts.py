@@ -9,7 +9,7 @@ import numpy as np
 
 from olsim.attacks.problem import AttackProblem, MatchFails, Options, has_drawn
 from olsim.core.hooks.moves import LabelledPoints
-from olsim.core.hooks.scripted import GreedyRounds
+from olsim.core.hooks.scripted import GreedyRounds, ScriptedAdversary
 from olsim.engine.compiling import is_worth_compiling
 from olsim.engine.factory import MatchFactory
 from olsim.engine.match import Events, Match, is_declined
@@ -84,6 +84,7 @@ class Rollouts:
         try:
             # The runner copies the first of these if it has to start the match again.
             for adversary in (self.spec.adversary.plugin, runner.rewind().adversary):
+                assert isinstance(adversary, ScriptedAdversary)
                 adversary.script[:], adversary.greedy_rounds[:] = rows, greedy_rounds
             while not (over := runner.played == runner.rounds):
                 runner.advance(runner.rounds)

@@ -187,7 +187,7 @@ def _games(subject: Subject, catalogue: Catalogue) -> list[type[Rules]]:
     games = [cls] if issubclass(cls, Rules) else games_of(cls, catalogue)
     for game in games:
         try:
-            Builder(Document({}), catalogue).build("game", game)
+            Builder(Document({}), catalogue).build(Rules, game)
         except InputError as error:
             if error.key == ("kind",):  # The class is at fault, and not a missing parameter.
                 raise

@@ -10,7 +10,7 @@ import numpy as np
 from olsim.authoring.matches import Entrant
 from olsim.core.hooks.checks import script_name, shares_of
 from olsim.core.hooks.moves import MoveLimits
-from olsim.core.players import Player
+from olsim.core.players import Adversary, Learner, Player
 from olsim.core.plugin import Plugin, kind_of
 from olsim.core.rules import Rules
 from olsim.errors import InputError
@@ -55,7 +55,9 @@ def built(
         example = example_of(player) if isinstance(player, type) else {}
         table = {**example, **given, "kind": player}
         table.pop("game", None)
-        return builder_for(player, catalogue, rules).build(player.role, table)
+        return builder_for(player, catalogue, rules).build(
+            Learner if player.role == "learner" else Adversary, table
+        )
 
     return Entrant(kind_of(player), make)
 

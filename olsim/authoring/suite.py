@@ -11,7 +11,7 @@ from olsim.authoring.matches import ROLES, CheckCase, Entrant, PlayedMatch, unch
 from olsim.authoring.results import counted
 from olsim.core.hooks.checks import PATTERNS, CheckCases, Table, script_name
 from olsim.core.hooks.moves import MoveLimits
-from olsim.core.players import ANY_GAME
+from olsim.core.players import ANY_GAME, Adversary, Learner
 from olsim.core.plugin import Plugin, kind_of
 from olsim.core.rules import Rules
 from olsim.core.validation import InvalidMove
@@ -116,12 +116,14 @@ class CheckSuite:
             builder = entrants.builder_for(self.cls, self.catalogue, None)
             self._rules[game] = rules_from(table, builder)
         rules = self._rules[game]
-        specs = {role: PlayerSpec(e.name, e.make(rules, rounds)) for role, e in players.items()}
-        if any(spec.plugin is None for spec in specs.values()):
+        made = {role: entrant.make(rules, rounds) for role, entrant in players.items()}
+        learner, adversary = made["learner"], made["adversary"]
+        if not isinstance(learner, Learner) or not isinstance(adversary, Adversary):
             return None
+        opponent = PlayerSpec(players["adversary"].name, adversary)
         point = SweepPoint(
             rules=rules,
-            learners=[specs["learner"]],
+            learners=[PlayerSpec(players["learner"].name, learner)],
             adversaries=[],
             rounds=rounds,
             repeats=1,
@@ -129,11 +131,11 @@ class CheckSuite:
             record="all" if rounds <= LONG else LONG,
         )
         try:
-            (spec,) = pair(point, specs["adversary"])
+            (spec,) = pair(point, opponent)
         except InputError as error:
             if error.key != ("rounds",):
                 raise
-            (spec,) = pair(dataclasses.replace(point, rounds=None), specs["adversary"])
+            (spec,) = pair(dataclasses.replace(point, rounds=None), opponent)
         who = " against ".join(f"'{spec.names[role]}'" for role in self.others)
         who = who if self.role == "game" else f"against {who}"
         words = f"{who} for {counted(spec.game.rounds, 'round')} of the game {game}"

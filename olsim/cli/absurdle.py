@@ -33,17 +33,19 @@ def absurdle(words: Path | None, length: int | None, encoding: str | None, adver
 
     from olsim.cli.shared import complain
     from olsim.core.copies import fresh
+    from olsim.core.players import Adversary
+    from olsim.core.rules import Rules
     from olsim.registry.catalogue import Catalogue
     from olsim.scenario import Document
     from olsim.scenario.builder import Builder
 
     document, catalogue = Document({}), Catalogue()
     table = {"kind": "guessing", "words": words, "length": length, "encoding": encoding}
-    rules = Builder(document, catalogue).build("game", table)
+    rules = Builder(document, catalogue).build(Rules, table)
     for account in rules.accounts():
         for text in account["warnings"]:
             complain(text, "notice")
-    opponent = Builder(document, catalogue, rules).build("adversary", adversary)
+    opponent = Builder(document, catalogue, rules).build(Adversary, adversary)
     game = rules.game(_MOST_GUESSES, opponent.supply(rules.outline()), opponent)
     opponent = fresh(opponent, seed=secrets.randbits(63), repeat=1)
     opponent.start(game)

@@ -2,18 +2,21 @@
 
 import sys
 import time
-from typing import Any
+from typing import TYPE_CHECKING
 
 from olsim.cli.shared import complain
 from olsim.errors import printable
 from olsim.registry.hooks import MatchLabel, hookimpl
+
+if TYPE_CHECKING:
+    from rich import progress
 
 
 class Progress:
     """An observer. It draws a bar only on a terminal, and removes it at the end."""
 
     def __init__(self) -> None:
-        self._bar: Any = None
+        self._bar: progress.Progress | None = None
         self._done, self._drawn = 0, 0.0
         self._playing: dict[int, int] = {}
 

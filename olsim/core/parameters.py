@@ -26,7 +26,7 @@ _CONFIG = pydantic.ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False)
 class Parameter:
     name: str
     annotation: object
-    default: Any
+    default: object
 
     @property
     def key(self) -> str:

@@ -43,6 +43,6 @@ def kind_of(plugin: Plugin | type[Plugin]) -> str:
     return getattr(plugin, "kind", (plugin if isinstance(plugin, type) else type(plugin)).__name__)
 
 
-def settings_of(plugin: Plugin) -> dict[str, Any]:
+def settings_of(plugin: Plugin) -> dict[str, object]:
     """The values of a plugin's parameters."""
     return {name: getattr(plugin, name, None) for name in parameters_of(type(plugin))}

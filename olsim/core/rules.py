@@ -216,9 +216,7 @@ class Rules(Plugin, Generic[GameT, LearnerT, AdversaryT, DecisionT]):
         """Return the columns that are saved for the recorded rounds, given those of its traces."""
         return traces
 
-    def warnings(
-        self, game: GameT, learner: LearnerT, result: Mapping[str, object]
-    ) -> Iterable[str]:
+    def warnings(self, game: GameT, learner: LearnerT, result: MatchRecord) -> Iterable[str]:
         """Return warnings about a match on a user's data, given the fields of its JSON."""
         return ()
 

@@ -11,7 +11,7 @@ from olsim.compiler.analysis.sources import digest_of_class
 from olsim.core.adapter import unadapted
 from olsim.core.copies import plugins_within
 from olsim.core.rules import Rules
-from olsim.scenario.builder import calling, described
+from olsim.scenario.builder import calling, described_plugin, described_table
 from olsim.storage.manifest import FORMAT
 from olsim.storage.schema import Manifest, Pairing, PlayerInfo
 
@@ -36,7 +36,7 @@ def describe_run(
         "file": None if document.path is None else str(document.path.absolute()),
         "folder": str(document.folder),
         "text": document.text,
-        "scenario": described(document.with_typed_paths()),
+        "scenario": described_table(document.with_typed_paths()),
         "versions": versions(),
         "inputs": scenario.inputs(specs),
         "code": _code_of(specs),
@@ -79,7 +79,7 @@ def versions() -> dict[str, str]:
 def _described_spec(number: int, spec: "MatchSpec") -> Pairing:
     sweep_point, dataset = spec.sweep_point, spec.supply.dataset
     with calling(sweep_point.rules, "describe"):
-        game = described(dict(sweep_point.rules.describe(spec.game)))
+        game = described_table(sweep_point.rules.describe(spec.game))
     return {
         "pairing": number,
         "sweep": sweep_point.sweep,
@@ -103,4 +103,5 @@ def _described_spec(number: int, spec: "MatchSpec") -> Pairing:
 
 def _player(entry: "PlayerSpec") -> PlayerInfo:
     plugin, extra = unadapted(entry.plugin)
-    return {"name": entry.name, "source": plugin.source, "settings": described(plugin) | extra}
+    settings = described_plugin(plugin) | described_table(extra)
+    return {"name": entry.name, "source": plugin.source, "settings": settings}

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from olsim.core.attributes import check_attributes
 from olsim.core.comparator import NO_COMPARATOR, Comparator, LossRange
 from olsim.core.game import Match
-from olsim.core.attributes import check_attributes
 from olsim.core.rules import Sums
 from olsim.engine.rounds import RoundLoop
 from olsim.errors import MatchError

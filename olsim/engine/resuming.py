@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from olsim.errors import InputError
 from olsim.paths import SavedPaths, base_name, with_texts
@@ -89,7 +88,7 @@ def _changed_settings(saved: Manifest, now: Manifest) -> Iterator[str]:
             return
 
 
-def _settled(value: Any) -> Any:
+def _settled(value: object) -> object:
     if isinstance(value, dict):
         return {key: _settled(item) for key, item in value.get("settings", value).items()}
     if isinstance(value, list | tuple):
@@ -97,7 +96,7 @@ def _settled(value: Any) -> Any:
     return value
 
 
-def _differences(old: Any, new: Any, key: str) -> Iterator[tuple[str, str, str]]:
+def _differences(old: object, new: object, key: str) -> Iterator[tuple[str, str, str]]:
     if isinstance(old, dict) and isinstance(new, dict):
         for name in {**old, **new}:
             if key == "sweep" and list(old) != list(new):
@@ -107,10 +106,17 @@ def _differences(old: Any, new: Any, key: str) -> Iterator[tuple[str, str, str]]
                 old.get(name, _ABSENT), new.get(name, _ABSENT), f"{key}.{name}".lstrip(".")
             )
     elif (
-        key in ("learner", "adversary") and type(old) is type(new) is list and len(old) == len(new)
+        key in ("learner", "adversary")
+        and isinstance(old, list)
+        and isinstance(new, list)
+        and len(old) == len(new)
     ):
         for before, after in zip(old, new, strict=True):
             name = after.get("name", after.get("kind")) if isinstance(after, dict) else after
             yield from _differences(before, after, f"{key}.{name}")
     elif old != new:
-        yield key, *(value if value is _ABSENT else repr(value)[:80] for value in (old, new))  # type: ignore[misc]
+        yield key, _shown(old), _shown(new)
+
+
+def _shown(value: object) -> str:
+    return _ABSENT if value is _ABSENT else repr(value)[:80]

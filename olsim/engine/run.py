@@ -1,9 +1,10 @@
 """Plays every match of a scenario, here or on workers, and gathers the results."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 from olsim.children import CannotSpawn
+from olsim.core.records import MatchRecord
 from olsim.engine import processes
 from olsim.engine.description import describe_run
 from olsim.engine.match import Events
@@ -147,7 +148,7 @@ class Run:
         return RunData(info, batch, games=self.games)
 
 
-def _warnings_of(spec: MatchSpec, record: Mapping[str, object]) -> list[str]:
+def _warnings_of(spec: MatchSpec, record: MatchRecord) -> list[str]:
     """The game's. Its matches are played by now, so a fault in the hook is one more warning."""
     try:
         with calling(rules := spec.sweep_point.rules, "warnings"):

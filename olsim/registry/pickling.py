@@ -25,8 +25,8 @@ def dumps(value: object) -> bytes:
 
     class Pickler(cloudpickle.Pickler):
         def reducer_override(self, thing: object) -> object:
-            if type(thing) is np.ndarray and _is_strided_view(thing):
-                return _view, _layout_of(thing)
+            if type(thing) is np.ndarray and (layout := _strided_layout(thing)):
+                return _view, layout
             reduced = super().reducer_override(thing)
             if reduced is NotImplemented and isinstance(thing, type | FunctionType):  # By name.
                 if str(thing.__module__).startswith("olsim_file_"):
@@ -50,18 +50,28 @@ def loads(content: bytes) -> Any:
         return pickle.load(buffer)
 
 
-def _is_strided_view(array: np.ndarray) -> bool:
-    """Pickle would make it contiguous and writeable, and a sum's last digits follow the layout."""
-    within = type(array.base) is np.ndarray and array.base.flags.forc
-    return within and not array.flags.forc and not array.dtype.hasobject
+def _strided_layout(array: np.ndarray) -> tuple[object, ...] | None:
+    """Pickle makes such a view contiguous and writeable, which moves a sum's last digits."""
+    base = array.base
+    if (
+        type(base) is not np.ndarray
+        or not base.flags.forc
+        or array.flags.forc
+        or array.dtype.hasobject
+    ):
+        return None
+    offset = array.ctypes.data - base.ctypes.data
+    return base, offset, array.shape, array.dtype, array.strides, array.flags.writeable
 
 
-def _layout_of(array: Any) -> tuple[object, ...]:
-    offset = array.ctypes.data - array.base.ctypes.data
-    return array.flags.writeable, array.shape, array.dtype, array.base, offset, array.strides
-
-
-def _view(writeable: bool, *layout: Any) -> np.ndarray:
-    array = np.ndarray(*layout)
+def _view(
+    base: np.ndarray,
+    offset: int,
+    shape: tuple[int, ...],
+    dtype: np.dtype,
+    strides: tuple[int, ...],
+    writeable: bool,
+) -> np.ndarray:
+    array = np.ndarray(shape, dtype, base, offset, strides)
     array.flags.writeable &= writeable
     return array

@@ -2,12 +2,13 @@
 
 import copy
 import difflib
+import math
 import os
 import types
 import typing
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeGuard
+from typing import TypeGuard, TypeVar, cast
 
 from olsim.core.adapter import Adapter
 from olsim.core.domains import Domain
@@ -15,6 +16,7 @@ from olsim.core.losses import Loss
 from olsim.core.parameters import REQUIRED, DataSource, Parameter, checked_values, parameters_of
 from olsim.core.players import ANY_GAME, Adversary, Learner
 from olsim.core.plugin import Plugin, kind_of, settings_of
+from olsim.core.records import Json
 from olsim.core.rules import Rules
 from olsim.core.signatures import game_hook_of, missing_methods
 from olsim.core.totals import Total, Trace
@@ -24,6 +26,7 @@ from olsim.registry.catalogue import Catalogue, place_of
 from olsim.scenario.document import Document
 from olsim.scenario.keys import Table, as_table, kind_in
 
+PluginT = TypeVar("PluginT", bound=Plugin)
 _BASES: dict[str, type[Plugin]] = {"loss": Loss, "domain": Domain}
 _PACKAGED = ("sklearn:", "openml:")
 MOST_WRAPPERS = 8
@@ -63,8 +66,9 @@ class Builder:
         self.document, self.catalogue, self.rules = document, catalogue, rules
         self._depth = 0
 
-    def build(self, role: str, spec: object, game: str | None = None) -> Any:
-        """A plugin from its table. A player is fit for `game`, by default that of the rules."""
+    def build(self, base: type[PluginT], spec: object, game: str | None = None) -> PluginT:
+        """A plugin in the role of `base`. A player is fit for `game`, or else for the rules."""
+        role = base.role
         if self._depth > MOST_WRAPPERS:
             raise InputError(
                 f"This {role} lies within more than {MOST_WRAPPERS} wrappers, which is the limit. "
@@ -72,7 +76,8 @@ class Builder:
             )
         self._depth += 1
         try:
-            return self._build(role, spec, game or (self.rules.kind if self.rules else None))
+            game = game or (self.rules.kind if self.rules else None)
+            return cast(PluginT, self._build(role, spec, game))
         finally:
             self._depth -= 1
 
@@ -92,7 +97,7 @@ class Builder:
         if adapter is None:
             return plugin
         parts = {
-            parameter.name: self.build(base.role, parameter.default)
+            parameter.name: self.build(base, parameter.default)
             for parameter in parameters_of(adapter).values()
             if parameter.name != "learner" and (base := _base_in(parameter.annotation))
         }
@@ -184,7 +189,7 @@ class Builder:
         """A plugin within another. A player plays the game of its annotation, if that names one."""
         named = getattr(base, "plays", ANY_GAME)
         with under(*key):
-            return self.build(base.role, spec, game if named == ANY_GAME else named)
+            return self.build(base, spec, game if named == ANY_GAME else named)
 
     def _class_of(self, role: str, kind: object, game: str | None) -> type[Plugin]:
         games = self._games_of(role, game)
@@ -274,24 +279,33 @@ def _check_game(cls: type[Rules]) -> None:
         raise InputError(f"{place_of(cls)} needs {problem}.", key="kind")
 
 
-def described(value: Any) -> Any:
+def described_table(table: Mapping[str, object]) -> dict[str, Json]:
+    return {str(key): described(item) for key, item in table.items()}
+
+
+def described_plugin(plugin: Plugin) -> dict[str, Json]:
+    settings = {name.removesuffix("_"): v for name, v in settings_of(plugin).items()}
+    return described_table({"kind": kind_of(plugin), **settings})
+
+
+def described(value: object) -> Json:
     """A plugin or a setting in plain values. What is neither is only named, as `<type>`."""
     if isinstance(value, Plugin):
-        settings = {name.removesuffix("_"): v for name, v in settings_of(value).items()}
-        return {"kind": kind_of(value), **described(settings)}
+        return described_plugin(value)
     if isinstance(value, dict):
-        return {str(key): described(item) for key, item in value.items()}
+        return described_table(value)
     if isinstance(value, list | tuple | range):
         return [described(item) for item in value]
     if isinstance(value, type) and issubclass(value, Plugin):
         return kind_in(value)
     if isinstance(value, str | os.PathLike):
         return str(value)
-    if getattr(value, "shape", None) == ():
+    if getattr(value, "shape", None) == () and hasattr(value, "item"):
         return described(value.item())
-    plain = (
+    if (
         value is None
-        or isinstance(value, bool | int)
-        or (isinstance(value, float) and value - value == 0)
-    )
-    return value if plain else f"<{type(value).__name__}>"
+        or isinstance(value, int)
+        or (isinstance(value, float) and math.isfinite(value))
+    ):
+        return value
+    return f"<{type(value).__name__}>"

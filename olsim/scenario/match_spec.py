@@ -3,11 +3,10 @@
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 from olsim.core.copies import fresh, identity
 from olsim.core.game import Game
-from olsim.core.players import Supply
+from olsim.core.players import Adversary, Learner, Supply
 from olsim.errors import BEFOREHAND, InputError, Unsuited
 from olsim.scenario.builder import calling, under
 from olsim.scenario.sweep_point import PlayerSpec, SweepPoint
@@ -18,9 +17,9 @@ class MatchSpec:
     """One learner against one adversary at a sweep point. Its matches are the point's repeats."""
 
     sweep_point: SweepPoint
-    adversary: PlayerSpec
-    learner: PlayerSpec
-    game: Any
+    adversary: PlayerSpec[Adversary]
+    learner: PlayerSpec[Learner]
+    game: Game
     supply: Supply
 
     @functools.cached_property
@@ -40,7 +39,7 @@ class MatchSpec:
 
 def pair(
     sweep_point: SweepPoint,
-    adversary: PlayerSpec,
+    adversary: PlayerSpec[Adversary],
     attempt: Callable[[PlayerSpec, Game], None] | None = None,
 ) -> list[MatchSpec]:
     """Each of the point's learners against this adversary, or the reason why one cannot play."""
@@ -57,7 +56,7 @@ def pair(
     ]
 
 
-def _supply(adversary: PlayerSpec, outline: Game) -> Supply:
+def _supply(adversary: PlayerSpec[Adversary], outline: Game) -> Supply:
     try:
         supply = adversary.plugin.supply(outline)
     except InputError:

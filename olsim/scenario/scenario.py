@@ -11,13 +11,14 @@ from pathlib import Path
 from olsim import children
 from olsim.core.copies import plugins_within
 from olsim.core.game import Game
+from olsim.core.players import Adversary, Learner
 from olsim.core.rules import Rules
 from olsim.data import Dataset
 from olsim.data.account import Account
 from olsim.errors import InputError, Key
 from olsim.registry.catalogue import Catalogue
 from olsim.scenario import keys, limits, sweep
-from olsim.scenario.builder import Builder, described, under
+from olsim.scenario.builder import Builder, described_table, under
 from olsim.scenario.document import Document
 from olsim.scenario.match_spec import MatchSpec, pair, try_start
 from olsim.scenario.sweep_point import PlayerSpec, SweepPoint, players_from, rules_from, top_level
@@ -71,9 +72,9 @@ class Scenario:
             builder = Builder(self.document, self.catalogue, self._rules[1])
             return SweepPoint(
                 rules=self._rules[1],
-                learners=players_from("learner", top["learner"], builder),
-                adversaries=players_from("adversary", top["adversary"], builder),
-                sweep=described(point),
+                learners=players_from(Learner, top["learner"], builder),
+                adversaries=players_from(Adversary, top["adversary"], builder),
+                sweep=described_table(point),
                 swept=swept,
                 **{key: top[key] for key in ("rounds", "repeats", "seed", "record", "certify")},
             )

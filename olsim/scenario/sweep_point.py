@@ -3,17 +3,20 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Generic, Literal, TypeVar
 
 import pydantic
 
 from olsim.core.parameters import checked_values
+from olsim.core.players import Adversary, Learner, Player
+from olsim.core.records import Json
 from olsim.core.rules import Rules
 from olsim.errors import InputError, Key, UnknownKey
 from olsim.scenario.builder import Builder, calling, refuse_misspelt_kind, under
 from olsim.scenario.keys import as_table, name_in
 
 MOST_ROUNDS = 10**15
+PlayerT_co = TypeVar("PlayerT_co", bound=Player, covariant=True)
 
 
 class TopLevel:
@@ -34,11 +37,11 @@ class TopLevel:
 
 
 @dataclass(frozen=True, eq=False)
-class PlayerSpec:
+class PlayerSpec(Generic[PlayerT_co]):
     """A player as the scenario gives it. Each match plays a copy of `plugin`."""
 
     name: str
-    plugin: Any
+    plugin: PlayerT_co
     key: Key = ()
 
 
@@ -47,14 +50,14 @@ class SweepPoint:
     """`swept` maps the place of each swept value to its key in `sweep`."""
 
     rules: Rules
-    learners: list[PlayerSpec]
-    adversaries: list[PlayerSpec]
+    learners: list[PlayerSpec[Learner]]
+    adversaries: list[PlayerSpec[Adversary]]
     rounds: int | None
     repeats: int
     seed: int
     record: int | Literal["all"]
-    certify: Any = None
-    sweep: dict[str, Any] = field(default_factory=dict)
+    certify: object = None
+    sweep: dict[str, Json] = field(default_factory=dict)
     swept: dict[Key, str] = field(default_factory=dict)
 
 
@@ -73,14 +76,17 @@ def rules_from(table_or_kind: object, builder: Builder) -> Rules:
             refuse_misspelt_kind(table)
         raise InputError(f"The game needs a 'kind': one of {kinds}.", key="game")
     with under("game"), _misplaced(table):
-        rules: Rules = builder.build("game", table)
+        rules = builder.build(Rules, table)
     with calling(rules, "outline"):
         rules.outline()
     return rules
 
 
-def players_from(role: str, tables: list[object], builder: Builder) -> list[PlayerSpec]:
-    entries: dict[str, PlayerSpec] = {}
+def players_from(
+    base: type[PlayerT_co], tables: list[object], builder: Builder
+) -> list[PlayerSpec[PlayerT_co]]:
+    role = base.role
+    entries: dict[str, PlayerSpec[PlayerT_co]] = {}
     for position, table_or_kind in enumerate(tables):
         table = as_table(table_or_kind)
         if isinstance(kind := table.get("kind"), str):
@@ -91,7 +97,7 @@ def players_from(role: str, tables: list[object], builder: Builder) -> list[Play
                 not name.strip() and "name" in as_table(table_or_kind)
             ):
                 raise InputError("'name' should be some text.", key="name")
-            plugin = builder.build(role, table)
+            plugin = builder.build(base, table)
             if name in entries:
                 message = f"Two of the [[{role}]] tables are called '{name}'. Give one a 'name'."
                 raise InputError(message, key="name")

@@ -34,7 +34,7 @@ from olsim.core.parameters import DataSource, checked_values
 from olsim.engine.description import versions
 from olsim.errors import InputError
 from olsim.scenario import Document
-from olsim.scenario.builder import described
+from olsim.scenario.builder import described_table
 from olsim.storage.batch import Batch
 from olsim.storage.folder import RunFolder
 from olsim.storage.manifest import FORMAT
@@ -106,7 +106,7 @@ def certify_document(
         "file": None if document.path is None else str(document.path.absolute()),
         "folder": str(document.folder),
         "text": document.text,
-        "scenario": described(document.with_typed_paths()),
+        "scenario": described_table(document.with_typed_paths()),
         "versions": versions() | {"torch": str(torch.__version__)},
         "inputs": inputs,
         "notes": notes,

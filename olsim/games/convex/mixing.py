@@ -1,26 +1,28 @@
 """Warnings about a mix of forecasts whose result does not mean what it seems to."""
 
 import math
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
+
+import numpy as np
 
 from olsim.core.copies import plugins_within
 from olsim.core.players import Learner
+from olsim.core.records import MatchRecord
 from olsim.games.convex.roles import ConvexGame
 
 FEWEST_ROUNDS = 10
 
 
-def frozen_weights(learner: Learner, record: Mapping[str, Any]) -> Iterator[str]:
+def frozen_weights(learner: Learner, record: MatchRecord) -> Iterator[str]:
     """A default rate is tuned to the size of the forecasts, which may dwarf their differences."""
-    weights = record["details"].get("next_weights") or []
+    weights = np.array(record["details"].get("next_weights") or [], float)
     rates = [
         getattr(part, name, 0) for part in plugins_within(learner) for name in ("eta", "gamma")
     ]
-    if len(weights) < 2 or None in weights or None not in rates:
+    if len(weights) < 2 or np.isnan(weights).any() or None not in rates:
         return
-    moved = sum(abs(weight - 1 / len(weights)) for weight in weights) / 2
-    beaten = record["regret"] is None or record["regret"] > 0.02 * record["loss"]
+    moved = np.abs(weights - 1 / len(weights)).sum() / 2
+    beaten = record["regret"] is None or record["regret"] > 0.02 * (record["loss"] or 0)
     if moved < (0.05 if beaten else 0.005):
         yield (
             f"'{record['learner']}' ends with almost equal weights against "
@@ -30,7 +32,7 @@ def frozen_weights(learner: Learner, record: Mapping[str, Any]) -> Iterator[str]
         )
 
 
-def missed_quantile(game: ConvexGame, record: Mapping[str, Any]) -> Iterator[str]:
+def missed_quantile(game: ConvexGame, record: MatchRecord) -> Iterator[str]:
     """A mix stays between the lowest and the highest forecast, wherever the quantile lies."""
     level, covered = getattr(game.loss, "quantile", None), record["measures"].get("coverage")
     if level is None or covered is None:

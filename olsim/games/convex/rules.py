@@ -178,7 +178,7 @@ class ConvexRules(Rules):
         return MeanOfPoints()
 
     def warnings(
-        self, game: ConvexGame, learner: ConvexLearner, result: Mapping[str, object]
+        self, game: ConvexGame, learner: ConvexLearner, result: MatchRecord
     ) -> Iterator[str]:
         if game.loss.targets == "real" and game.on_simplex and game.rounds >= FEWEST_ROUNDS:
             yield from frozen_weights(learner, result)
