@@ -141,7 +141,8 @@ class Runner:
         self.played, self.seconds, self._last_compiled, self._redone, *python_rounds = counts
         self._python_rounds = set(python_rounds)
         self.in_python = list(state.get("in_python", ()))
-        self.fallback_reason = state["refusal"] and CannotCompile(*state["refusal"])
+        kind = CannotCompile if self.in_python or self.mode == "python" else CallsPython
+        self.fallback_reason = state["refusal"] and kind(*state["refusal"])
         self._loop.stops_at_mistakes = self.stops_at_mistakes
 
     def _constants(self) -> list[object]:

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from compiled import run_compiled as compiled
-from olsim.compiler.codegen.lanes import WIDTH
+from olsim.compiler.codegen.arrays.lanes import WIDTH
 from olsim.compiler.refusals import NeedsPython
 
 LENGTHS = [*range(1, 20), 31, 32, 33, 63, 64, 65, 100, 1000]

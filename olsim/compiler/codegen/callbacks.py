@@ -16,8 +16,8 @@ from olsim.compiler.analysis import types
 from olsim.compiler.analysis.sources import package_of
 from olsim.compiler.analysis.types import ITEMS, Access, Array, Bound, Const, Layout, Ref, Type
 from olsim.compiler.codegen import flow, ir, memory, objects, values
-from olsim.compiler.codegen.arrays import View, packed_strides
-from olsim.compiler.codegen.elementwise import Expression
+from olsim.compiler.codegen.arrays.elementwise import Expression
+from olsim.compiler.codegen.arrays.views import View, packed_strides
 from olsim.compiler.codegen.ir import Reg
 from olsim.compiler.codegen.program import EACH_PASS, program
 from olsim.compiler.codegen.tags import Display, class_of

@@ -6,7 +6,8 @@ from collections.abc import Callable
 import numpy as np
 
 from olsim.compiler.analysis.types import BOOL, BOOL8, FLOAT, FLOAT64, INT, INT64
-from olsim.compiler.codegen import casts, flow, ir, kernels, values
+from olsim.compiler.codegen import casts, flow, ir, values
+from olsim.compiler.codegen.arrays import kernels
 from olsim.compiler.codegen.casts import TOO_BIG
 from olsim.compiler.codegen.ir import Reg
 from olsim.compiler.codegen.tags import class_of

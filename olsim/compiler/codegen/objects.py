@@ -166,7 +166,8 @@ def _copy(array: np.ndarray) -> np.ndarray:
 
 def kept(value: Value) -> Value:
     """The value, fit to outlive the round. What a player was only lent is copied."""
-    from olsim.compiler.codegen import arrays, calls
+    from olsim.compiler.codegen import calls
+    from olsim.compiler.codegen.arrays.views import View
 
     value = settled(value)
     for kind in types.within(value.type):
@@ -188,10 +189,10 @@ def kept(value: Value) -> Value:
         return values.struct(value.tag, [kept(item) for item in value.items])
 
     def copied() -> Value:
-        view = arrays.View.of(calls.run(_copy, value))
+        view = View.of(calls.run(_copy, value))
         return dataclasses.replace(view, access=ir.constant("i8", Access.READ_ONLY)).value
 
-    return values.either(arrays.View.of(value).access.eq(Access.LENT), copied, lambda: value)
+    return values.either(View.of(value).access.eq(Access.LENT), copied, lambda: value)
 
 
 def global_value(thing: object) -> Value:

@@ -10,7 +10,7 @@ from olsim.compiler.codegen import flow, ir, memory
 from olsim.compiler.codegen.ir import Reg
 
 if TYPE_CHECKING:
-    from olsim.compiler.codegen.elementwise import Expression
+    from olsim.compiler.codegen.arrays.elementwise import Expression
 
 
 class Unsupported(Exception):

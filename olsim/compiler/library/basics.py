@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from olsim.compiler.analysis.types import FLOAT64, Array, Layout, Scalar
-from olsim.compiler.codegen import calls, casts, elementwise, flow, ir, objects, values, vector_math
+from olsim.compiler.codegen import calls, casts, flow, ir, objects, values
+from olsim.compiler.codegen.arrays import elementwise, vector_math
 from olsim.compiler.codegen.program import program
 from olsim.compiler.codegen.registry import primitive
 from olsim.compiler.codegen.tags import Stepping, is_sequence

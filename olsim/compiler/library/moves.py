@@ -6,11 +6,12 @@ import math
 import numpy as np
 
 from olsim.compiler.analysis.types import Access
-from olsim.compiler.codegen import casts, flow, ir, lanes, values, vector_math
-from olsim.compiler.codegen.arrays import View
+from olsim.compiler.codegen import casts, flow, ir, values
+from olsim.compiler.codegen.arrays import lanes, vector_math
+from olsim.compiler.codegen.arrays.lanes import ANY, SUM, Piece
+from olsim.compiler.codegen.arrays.views import View
 from olsim.compiler.codegen.casts import as_dtype
 from olsim.compiler.codegen.ir import Reg
-from olsim.compiler.codegen.lanes import ANY, SUM, Piece
 from olsim.compiler.codegen.numbers import real
 from olsim.compiler.codegen.registry import compiles, primitive, unchecked
 from olsim.compiler.codegen.values import Value

@@ -8,9 +8,10 @@ import numpy as np
 
 from olsim.compiler.analysis import types
 from olsim.compiler.analysis.types import Access, Array, Layout
-from olsim.compiler.codegen import calls, casts, elementwise, flow, indexing, ir, values
-from olsim.compiler.codegen.arrays import View, packed_strides, product
-from olsim.compiler.codegen.elementwise import Expression
+from olsim.compiler.codegen import calls, casts, flow, ir, values
+from olsim.compiler.codegen.arrays import elementwise, indexing
+from olsim.compiler.codegen.arrays.elementwise import Expression
+from olsim.compiler.codegen.arrays.views import View, packed_strides, product
 from olsim.compiler.codegen.registry import compiles, primitive
 from olsim.compiler.codegen.values import Unsupported, Value, WouldRaise
 from olsim.compiler.library.basics import (

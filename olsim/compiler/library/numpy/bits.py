@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from olsim.compiler.codegen import flow, ir, lanes, memory
+from olsim.compiler.codegen import flow, ir, memory
+from olsim.compiler.codegen.arrays import lanes
 from olsim.compiler.codegen.ir import Reg
 
 # The words of NumPy's `bitgen_t`.

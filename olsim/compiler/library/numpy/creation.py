@@ -7,9 +7,10 @@ import numpy as np
 
 from olsim.compiler.analysis import types
 from olsim.compiler.analysis.types import FLOAT64, Array, Ref
-from olsim.compiler.codegen import calls, elementwise, flow, indexing, ir, values
-from olsim.compiler.codegen.arrays import new_array
-from olsim.compiler.codegen.elementwise import Expression
+from olsim.compiler.codegen import calls, flow, ir, values
+from olsim.compiler.codegen.arrays import elementwise, indexing
+from olsim.compiler.codegen.arrays.elementwise import Expression
+from olsim.compiler.codegen.arrays.views import new_array
 from olsim.compiler.codegen.registry import compiles, primitive, unchecked
 from olsim.compiler.codegen.tags import is_sequence, name_of
 from olsim.compiler.codegen.values import Unsupported, Value

@@ -8,8 +8,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from olsim.compiler.analysis.types import Array
-from olsim.compiler.codegen import calls, casts, elementwise, flow, ir, reductions, values
-from olsim.compiler.codegen.arrays import View
+from olsim.compiler.codegen import calls, casts, flow, ir, values
+from olsim.compiler.codegen.arrays import elementwise, reductions
+from olsim.compiler.codegen.arrays.views import View
 from olsim.compiler.codegen.registry import primitive
 from olsim.compiler.codegen.values import Unsupported, Value, WouldRaise
 from olsim.compiler.library.basics import axes_of, integer

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.linalg import _linalg, _umath_linalg
 
 from olsim.compiler.analysis.types import FLOAT64, Array, Scalar
-from olsim.compiler.codegen import calls, elementwise, kernels, reductions, values
-from olsim.compiler.codegen.arrays import View
+from olsim.compiler.codegen import calls, values
+from olsim.compiler.codegen.arrays import elementwise, kernels, reductions
+from olsim.compiler.codegen.arrays.views import View
 from olsim.compiler.codegen.registry import compiles, primitive
 from olsim.compiler.codegen.values import Value
 from olsim.compiler.library.basics import (

@@ -7,9 +7,10 @@ import numpy as np
 
 from olsim.compiler.analysis import types
 from olsim.compiler.analysis.types import FLOAT64, INT64, Access, Layout, Scalar
-from olsim.compiler.codegen import calls, elementwise, flow, ir, lanes, memory, values
-from olsim.compiler.codegen.arrays import View
-from olsim.compiler.codegen.elementwise import Expression
+from olsim.compiler.codegen import calls, flow, ir, memory, values
+from olsim.compiler.codegen.arrays import elementwise, lanes
+from olsim.compiler.codegen.arrays.elementwise import Expression
+from olsim.compiler.codegen.arrays.views import View
 from olsim.compiler.codegen.ir import Reg
 from olsim.compiler.codegen.numbers import is_finite, real
 from olsim.compiler.codegen.registry import primitive, unchecked

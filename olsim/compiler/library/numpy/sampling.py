@@ -6,7 +6,7 @@ import numpy as np
 
 from olsim.compiler.analysis.types import INT64
 from olsim.compiler.codegen import casts, ir, memory, values
-from olsim.compiler.codegen.arrays import View
+from olsim.compiler.codegen.arrays.views import View
 from olsim.compiler.codegen.ir import Reg
 from olsim.compiler.codegen.registry import compiles, primitive, unchecked
 from olsim.compiler.codegen.values import Value

@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from olsim.compiler.codegen import callbacks, flow, ir, memory, objects, values
-from olsim.compiler.codegen.arrays import View
+from olsim.compiler.codegen.arrays.views import View
 from olsim.compiler.codegen.registry import compiles, primitive, unchecked
 from olsim.compiler.codegen.values import Value
 from olsim.compiler.library.basics import Axis, Numbers, refuse, require

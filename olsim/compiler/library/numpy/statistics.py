@@ -6,8 +6,9 @@ import numpy as np
 
 from olsim.compiler.analysis import types
 from olsim.compiler.analysis.types import BOOL8, FLOAT64, Array
-from olsim.compiler.codegen import calls, elementwise, reductions, values
-from olsim.compiler.codegen.arrays import product
+from olsim.compiler.codegen import calls, values
+from olsim.compiler.codegen.arrays import elementwise, reductions
+from olsim.compiler.codegen.arrays.views import product
 from olsim.compiler.codegen.registry import compiles, primitive, unchecked
 from olsim.compiler.codegen.values import Value
 from olsim.compiler.library.basics import (

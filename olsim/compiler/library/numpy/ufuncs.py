@@ -6,7 +6,8 @@ import numpy as np
 
 from olsim.compiler.analysis import types
 from olsim.compiler.analysis.types import BOOL8, Array
-from olsim.compiler.codegen import calls, elementwise, ir, kernels, values
+from olsim.compiler.codegen import calls, ir, values
+from olsim.compiler.codegen.arrays import elementwise, kernels
 from olsim.compiler.codegen.registry import compiles, primitive
 from olsim.compiler.codegen.values import Unsupported, Value
 from olsim.compiler.library.basics import Numbers, refuse

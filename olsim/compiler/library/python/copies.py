@@ -9,7 +9,7 @@ from olsim.compiler.analysis import types
 from olsim.compiler.analysis.state import is_ordinary
 from olsim.compiler.analysis.types import Array, Const, Ref
 from olsim.compiler.codegen import calls, objects, values
-from olsim.compiler.codegen.arrays import View
+from olsim.compiler.codegen.arrays.views import View
 from olsim.compiler.codegen.program import program
 from olsim.compiler.codegen.registry import compiles, primitive
 from olsim.compiler.codegen.tags import name_of

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from olsim.compiler.analysis.types import ITEMS, Ref, options
-from olsim.compiler.codegen import calls, casts, flow, indexing, ir, objects, values
+from olsim.compiler.codegen import calls, casts, flow, ir, objects, values
+from olsim.compiler.codegen.arrays import indexing
 from olsim.compiler.codegen.registry import compiles, primitive
 from olsim.compiler.codegen.tags import class_of
 from olsim.compiler.codegen.values import Value

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from olsim.compiler.analysis.types import FLOAT64
-from olsim.compiler.codegen import casts, flow, ir, numbers, values, vector_math
+from olsim.compiler.codegen import casts, flow, ir, numbers, values
+from olsim.compiler.codegen.arrays import vector_math
 from olsim.compiler.codegen.ir import Reg
 from olsim.compiler.codegen.numbers import NOT_REAL, is_finite, real
 from olsim.compiler.codegen.registry import compiles, primitive

@@ -8,7 +8,8 @@ import numpy as np
 
 from olsim.compiler.analysis import types
 from olsim.compiler.analysis.types import Array, Const, Ref, Rng
-from olsim.compiler.codegen import attributes, calls, elementwise, numbers, values
+from olsim.compiler.codegen import attributes, calls, numbers, values
+from olsim.compiler.codegen.arrays import elementwise
 from olsim.compiler.codegen.registry import primitive
 from olsim.compiler.codegen.tags import class_of, name_of
 from olsim.compiler.codegen.values import Unsupported, Value, WouldRaise

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
-from olsim.compiler.codegen import attributes, calls, casts, flow, indexing, ir, objects, values
+from olsim.compiler.codegen import attributes, calls, casts, flow, ir, objects, values
+from olsim.compiler.codegen.arrays import indexing
 from olsim.compiler.codegen.registry import compiles, primitive, unchecked
 from olsim.compiler.codegen.tags import class_of, is_sequence
 from olsim.compiler.codegen.values import Value, WouldRaise

@@ -12,7 +12,7 @@ import numpy as np
 from olsim.compiler.analysis.parts import ENTRIES, Table
 from olsim.compiler.analysis.types import FLOAT64, INT64, Const, Ref, Scalar
 from olsim.compiler.codegen import calls, casts, flow, ir, objects, values
-from olsim.compiler.codegen.arrays import new_array
+from olsim.compiler.codegen.arrays.views import new_array
 from olsim.compiler.codegen.program import program
 from olsim.compiler.codegen.registry import cold, primitive, unchecked
 from olsim.compiler.codegen.tags import class_of, name_of

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from olsim.compiler.codegen import kernels
+from olsim.compiler.codegen.arrays import kernels
 from olsim.compiler.codegen.registry import compiles
 from olsim.compiler.library.basics import Axis, Numbers, require
 from olsim.compiler.library.numpy.ufuncs import register

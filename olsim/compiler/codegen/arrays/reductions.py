@@ -6,13 +6,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from olsim.compiler.analysis.types import FLOAT64, INT64, Scalar, slot_of
-from olsim.compiler.codegen import elementwise, flow, ir, kernels, lanes
-from olsim.compiler.codegen.arrays import View, new_array, product
-from olsim.compiler.codegen.elementwise import Expression
+from olsim.compiler.codegen import flow, ir
+from olsim.compiler.codegen.arrays import elementwise, kernels, lanes
+from olsim.compiler.codegen.arrays.elementwise import Expression
+from olsim.compiler.codegen.arrays.lanes import Fold, Piece
+from olsim.compiler.codegen.arrays.vector_math import multiply_add
+from olsim.compiler.codegen.arrays.views import View, new_array, product
 from olsim.compiler.codegen.ir import Reg
-from olsim.compiler.codegen.lanes import Fold, Piece
 from olsim.compiler.codegen.values import Value
-from olsim.compiler.codegen.vector_math import multiply_add
 
 _EMPTY = "it takes the least or greatest of nothing"
 FOLDS = (np.add, np.multiply, np.minimum, np.maximum, np.logical_or)

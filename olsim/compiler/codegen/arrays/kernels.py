@@ -8,8 +8,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from olsim.compiler.codegen import flow, ir, lanes, memory, vector_math
-from olsim.compiler.codegen.arrays import load_items, store_items
+from olsim.compiler.codegen import flow, ir, memory
+from olsim.compiler.codegen.arrays import lanes, vector_math
+from olsim.compiler.codegen.arrays.views import load_items, store_items
 from olsim.compiler.codegen.casts import exact_whole
 from olsim.compiler.codegen.ir import Reg, select
 

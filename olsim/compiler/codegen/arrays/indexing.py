@@ -7,9 +7,10 @@ import numpy as np
 
 from olsim.compiler.analysis import types
 from olsim.compiler.analysis.types import INT64, Array, Const, Layout, Scalar
-from olsim.compiler.codegen import calls, casts, elementwise, flow, ir, values
-from olsim.compiler.codegen.arrays import View, each_index, load_items, new_array, store_items
-from olsim.compiler.codegen.elementwise import Expression
+from olsim.compiler.codegen import calls, casts, flow, ir, values
+from olsim.compiler.codegen.arrays import elementwise
+from olsim.compiler.codegen.arrays.elementwise import Expression
+from olsim.compiler.codegen.arrays.views import View, each_index, load_items, new_array, store_items
 from olsim.compiler.codegen.ir import Reg, select
 from olsim.compiler.codegen.tags import class_of
 from olsim.compiler.codegen.values import Unsupported, Value, WouldRaise

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from olsim.compiler.analysis.types import Layout
 from olsim.compiler.codegen import flow, ir
-from olsim.compiler.codegen.arrays import View, load_items, store_items
+from olsim.compiler.codegen.arrays.views import View, load_items, store_items
 from olsim.compiler.codegen.ir import Reg
 from olsim.compiler.runtime.machine import host
 

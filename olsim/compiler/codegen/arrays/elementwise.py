@@ -13,10 +13,11 @@ import numpy as np
 
 from olsim.compiler.analysis import types
 from olsim.compiler.analysis.types import FLOAT64, INT64, Array, Layout, Scalar, Type
-from olsim.compiler.codegen import calls, casts, flow, ir, kernels, lanes, values
-from olsim.compiler.codegen.arrays import View, each_index, new_array
+from olsim.compiler.codegen import calls, casts, flow, ir, values
+from olsim.compiler.codegen.arrays import kernels, lanes
+from olsim.compiler.codegen.arrays.kernels import Kernel
+from olsim.compiler.codegen.arrays.views import View, each_index, new_array
 from olsim.compiler.codegen.ir import Reg
-from olsim.compiler.codegen.kernels import Kernel
 from olsim.compiler.codegen.program import program
 from olsim.compiler.codegen.registry import cold
 from olsim.compiler.codegen.tags import class_of, is_sequence, name_of

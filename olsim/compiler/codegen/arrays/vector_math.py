@@ -5,7 +5,8 @@ import functools
 import math
 import struct
 
-from olsim.compiler.codegen import flow, ir, lanes
+from olsim.compiler.codegen import flow, ir
+from olsim.compiler.codegen.arrays import lanes
 from olsim.compiler.codegen.ir import Reg, select
 
 # ln 2 in two parts, the first short enough for its multiples to be exact.
