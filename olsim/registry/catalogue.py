@@ -213,6 +213,11 @@ class Catalogue:
         for cls in self.classes:
             if cls.kind == kind:
                 return f"'{kind}' is {_a(cls.role)}, not {_a(role or 'plugin')}."
+        if role == "game" and any(getattr(cls, "plays", None) == kind for cls in self.classes):
+            return (
+                f"There is no game '{kind}', though it has players. Its class needs "
+                f'kind = "{kind}", and its own file must be among the plugins.'
+            )
         names = [name for cls in classes for name in (cls.kind, *cls.aliases)]
         return " ".join(
             [f"There is no {role or 'plugin'} '{kind}'.", suggestion(kind, names), *self.problems]

@@ -287,6 +287,12 @@ def test_a_malformed_game_is_bad_input(members, message):
     assert message in str(refusal.value)
 
 
+def test_a_players_file_alone_does_not_give_its_game(write):
+    write("idle.py", "import olsim\nclass Idle(olsim.Learner):\n    kind, plays = 'idle', 'stock'")
+    with pytest.raises(olsim.InputError, match="its own file must be among the plugins"):
+        play("stock", plugins=["idle.py"])
+
+
 def test_a_player_needs_the_methods_of_its_role():
     with pytest.raises(olsim.InputError, match="needs a method 'update'"):
         play(learner=type("Idle", (Vendor,), {"predict": lambda self: 0}))
