@@ -63,10 +63,11 @@ def _search(rows: Matrix, labels: np.ndarray) -> Separator | None:
     n, d = rows.shape
     batch = 4 * d + 200
     chosen = np.arange(n) if n <= 2 * batch else np.linspace(0, n - 1, batch).astype(int)
-    best = None
-    if direct_cost(rows[chosen], _SPACE) > 20.0 * matrices.pass_cost(rows):
-        budget = min(3.0 * direct_cost(rows[chosen], _SPACE), gradient.BUDGET / 5.0)
-        best, settled = _ascend(rows, labels, budget)
+    best, cost = None, direct_cost(rows if len(chosen) == n else rows[chosen], _SPACE)
+    if cost > _MOST_SPENT:
+        return _ascend(rows, labels, gradient.BUDGET)[0]
+    if cost > 20.0 * matrices.pass_cost(rows):
+        best, settled = _ascend(rows, labels, min(3.0 * cost, gradient.BUDGET / 5.0))
         if settled:
             return best
     spent = 0.0
@@ -117,25 +118,24 @@ def _solve(rows: Matrix, labels: np.ndarray) -> Separator | None:
 
 def _ascend(rows: Matrix, labels: np.ndarray, budget: float) -> tuple[Separator | None, bool]:
     """Accelerated ascent on the dual, and whether its answer is settled."""
-    metric = matrices.norms(rows, axis=1) ** -2.0
-    weights = ahead = margins = ahead_margins = np.zeros(len(labels))
-    best, run, rate = None, 0, 1.0
+    metric, scores_of = matrices.norms(rows, axis=1) ** -2.0, matrices.row_products(rows)
+    best = weights = ahead = margins = ahead_margins = np.zeros(len(labels))
+    widest, settled, run, rate = 0.0, False, 0, 1.0
     for _ in range(gradient.affordable_steps(rows, budget)):
         new = np.maximum(ahead + rate * metric * (1.0 - ahead_margins), 0.0)
-        w = rows.T @ (labels * new)
-        new_margins, move = labels * (rows @ w), new - ahead
+        new_margins, move = labels * scores_of(labels * new), new - ahead
         if rate * (move @ (new_margins - ahead_margins)) > move @ (move / metric):
             rate /= 2.0
             continue
-        norm = np.linalg.norm(w)
-        if (margin := float(new_margins.min() / norm)) > 0.0:
-            best = _wider(best, Separator(w / norm, margin))
+        norm = np.sqrt(new @ new_margins)  # of the weighted sum of the signed rows
+        if (margin := float(new_margins.min() / norm)) > widest:
+            best, widest = new, margin
         # No margin exceeds the norm of an average of the signed rows.
-        if best and best.margin >= (1.0 - 1e-7) * norm / new.sum():
-            return best, True
+        if settled := bool(0.0 < widest >= (1.0 - 1e-7) * norm / new.sum()):
+            break
         run = 0 if (move / metric) @ (new - weights) < 0.0 else run + 1
         momentum = run / (run + 3.0)
         ahead = new + momentum * (new - weights)
         ahead_margins = new_margins + momentum * (new_margins - margins)
         weights, margins, rate = new, new_margins, rate * 1.05
-    return best, False
+    return _measured(rows, labels, rows.T @ (labels * best)), settled

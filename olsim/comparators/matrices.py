@@ -16,6 +16,7 @@ CHEAP = 2e9
 MOST_PER_SYSTEM = 6e10
 _BLOCK_ENTRIES = 2**20
 _MOST_DENSE_ENTRIES = 2**25
+_RARE = 3  # entries in a column
 
 
 def is_sparse(rows: Matrix) -> bool:
@@ -51,7 +52,9 @@ def dense(rows: Matrix) -> np.ndarray:
 
 def used_columns(rows: Matrix) -> np.ndarray:
     if is_sparse(rows):
-        return np.flatnonzero(np.bincount(rows.indices[rows.data != 0.0]))
+        used = np.zeros(rows.shape[1], bool)
+        used[rows.indices if rows.data.all() else rows.indices[rows.data != 0.0]] = True
+        return np.flatnonzero(used)
     return np.flatnonzero(rows.any(axis=0))
 
 
@@ -68,7 +71,9 @@ def keep_columns(rows: Matrix, columns: np.ndarray) -> Matrix:
 def norms(rows: Matrix, axis: int) -> np.ndarray:
     """The norm of each column (axis 0) or row (axis 1)."""
     if is_sparse(rows):
-        return np.sqrt(rows.multiply(rows).sum(axis=axis))
+        # `power` is far quicker, but would tidy other matrices in place.
+        squares = rows.power(2) if rows.has_canonical_format else rows.multiply(rows)
+        return np.sqrt(squares.sum(axis=axis))
     return np.sqrt(np.einsum("ij,ij->" + "ji"[axis], rows, rows))
 
 
@@ -114,11 +119,26 @@ def gram(rows: Matrix, weights: np.ndarray | None = None) -> np.ndarray:
     return total
 
 
+def row_products(rows: Matrix) -> Callable[[np.ndarray], np.ndarray]:
+    """A function that multiplies by X X', for many uses.
+
+    Most columns of wide sparse rows are rare. Their part of X X' is no larger than they are, so it
+    is formed once, and the vector between the other two products then fits the cache.
+    """
+    if not is_sparse(rows):
+        return lambda weights: rows @ (rows.T @ weights)
+    is_rare = np.bincount(rows.indices, minlength=rows.shape[1]) <= _RARE
+    rare, common = (rows[:, np.flatnonzero(which)] for which in (is_rare, ~is_rare))
+    formed, columns = rare @ rare.T, common.T
+    return lambda weights: formed @ weights + common @ (columns @ weights)
+
+
 def system_cost(rows: Matrix) -> float:
     """The work of forming and factoring one weighted Gram matrix."""
     n, d = rows.shape
     if is_sparse(rows):
-        return 200.0 * float(np.square(np.diff(rows.tocsr().indptr), dtype=float).sum()) + d**3
+        counts = np.bincount(rows.indices) if rows.format == "csc" else np.diff(rows.indptr)
+        return 200.0 * float(np.square(counts, dtype=float).sum()) + d**3
     return float(n) * d * (d + 100) + d**3
 
 

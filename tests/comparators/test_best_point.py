@@ -357,3 +357,24 @@ def test_best_constant_rebalanced_portfolio(public_data, stocks):
     wealth = expected(public_data, "nyse_o.csv")[stocks]["bcrp_wealth"]
     assert math.exp(-best.loss) == pytest.approx(wealth, rel=1e-8)
     assert best.gap < 1e-6
+
+
+def test_wide_sparse_rows_get_the_margin_of_their_dual():
+    """Too many rows to factor, with a few common columns and many rare ones."""
+    rng, n = np.random.default_rng(0), 1500
+    columns = rng.integers([0, 20, 300, 300], [20, 300, 3000, 3000], (n, 4))
+    columns = np.c_[columns, 3000 + np.arange(n)]
+    x = scipy.sparse.csr_array((0.5 + rng.random(5 * n), (np.arange(n).repeat(5), columns.ravel())))
+    y = rng.choice([-1.0, 1.0], n)
+    signed = scipy.sparse.diags_array(y) @ x
+
+    def dual(a):
+        w = signed.T @ a
+        return w @ w / 2 - a.sum(), signed @ w - 1
+
+    options = {"ftol": 1e-15, "gtol": 1e-9}
+    least = scipy.optimize.minimize(
+        dual, np.zeros(n), jac=True, bounds=[(0, None)] * n, options=options
+    )
+    assert widest_margin(x, y).margin == pytest.approx((-2 * least.fun) ** -0.5, rel=1e-6)
+    assert widest_margin(scipy.sparse.vstack([x, x[[0]]]), np.r_[y, -y[0]]) is None
