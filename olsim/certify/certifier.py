@@ -19,7 +19,7 @@ from olsim.certify.matches.predictors import MatchPredictor
 from olsim.certify.matches.problem import Problem
 from olsim.certify.matches.trajectory import refuse_tuning
 from olsim.certify.methods import Task, tasks_for
-from olsim.certify.passes.arrays import Arrays, PlainArrays
+from olsim.certify.passes.arrays import Arrays, PlainArrays, torch_arrays
 from olsim.certify.passes.sample import Sample
 from olsim.certify.statements import Certified, Notice, certify_match, duplicate_warnings
 from olsim.core.records import Json
@@ -123,7 +123,7 @@ class Certifier:
         needed = any(task.method.torch for plan in self._plans.values() for task in plan.tasks)
         cells = self._work(lambda p: 16 if p.finite else 100 + p.width / 10)
         if needed or device not in ("auto", "cpu") or (cells > _NUMPY_CELLS and has_torch()):
-            return Arrays(device)
+            return torch_arrays(device)
         return PlainArrays()
 
     def run(

@@ -13,7 +13,7 @@ from olsim import bounds
 from olsim.certify.matches import sampling, trajectory
 from olsim.certify.passes import kernels
 from olsim.certify.passes import sample as samples
-from olsim.certify.passes.arrays import Arrays, PlainArrays
+from olsim.certify.passes.arrays import GpuArrays, PlainArrays, torch_arrays
 from olsim.certify.passes.criteria import MARGIN_ERROR
 
 RNG = np.random.default_rng(0)
@@ -177,7 +177,7 @@ def test_too_many_iterates_are_replayed_and_a_long_sample_is_drawn_again(predict
     monkeypatch.setattr(samples, "MOST_HELD", 100)
     monkeypatch.setattr(sampling, "MOST_HELD", 100)
     monkeypatch.setattr(sampling, "_RING_CELLS", 44)
-    monkeypatch.setattr(kernels, "MOST_HELD", 100)
+    monkeypatch.setattr("olsim.certify.passes.arrays.MOST_HELD", 100)
     monkeypatch.setattr("olsim.certify.matches.replay._LONGEST_BUFFER", 7)
     streamed = predictors(*setup, test_size=50)
     for label, (certificate, _) in held.items():
@@ -322,11 +322,10 @@ def test_hedge_on_the_mushroom_rules_gives_the_published_bound(certified, public
 
 def backends():
     torch = pytest.importorskip("torch")
-    return [
-        PlainArrays(),
-        Arrays("cpu"),
-        *[Arrays("cuda") for _ in range(torch.cuda.is_available())],
-    ]
+    streaming = GpuArrays(torch.device("cpu"))
+    streaming.can_hold = lambda sample: False
+    gpus = [torch_arrays("cuda") for _ in range(torch.cuda.is_available())]
+    return [PlainArrays(), torch_arrays("cpu"), streaming, *gpus]
 
 
 @settings(max_examples=15)
@@ -340,7 +339,7 @@ def test_kernels_agree_with_one_sum_however_the_work_is_cut(seed, as_sparse, cel
         arrays.cells = cells
         sample = samples.Sample.of(sparse.csr_array(rows) if as_sparse else rows, labels)
         job = (arrays, sample, points, windows)
-        gibbs = kernels.mean_losses(*job, kernels.gaussian_errors(np.array([0.5, 2.0])), 2)
+        gibbs = kernels.mean_losses(*job, kernels.gaussian_errors(arrays, np.array([0.5, 2.0])), 2)
         plain = kernels.mean_losses(*job, kernels.plain(MARGIN_ERROR))
         gradients = kernels.logistic_gradients(*job)
         for i, (w, (first, last)) in enumerate(zip(points, windows, strict=True)):
@@ -368,4 +367,6 @@ def test_torch_gives_the_same_certificates_on_each_device(certified, monkeypatch
     for label, certificate in reference.items():
         for key in ("bound", "empirical", "test_risk"):
             tolerance = 1e-4 if "optimised" in label else 1e-9
+            if device == "cuda" and "draws" in certificate["details"]:
+                tolerance = 0.2  # A GPU makes its own 800 draws, of a loss in [0, 2].
             assert found[label][key] == pytest.approx(certificate[key], abs=tolerance), label

@@ -143,3 +143,13 @@ def test_scores_that_are_not_finite_predict_no_class():
     found = predictions(network, Gaussian.point(network), rows, torch.Generator())
     assert found[0] == -1
     assert found[1] >= 0
+
+
+def test_scoring_never_waits_for_its_device():
+    """A tensor on `meta` has no values to read, and refuses operands from the CPU."""
+    module = nn.Sequential(nn.Conv2d(1, 4, 3), nn.ReLU(), nn.Flatten(), nn.Linear(144, 10))
+    network = Network(module, CPU, pretrained=True)
+    network.module.to("meta")
+    images, law = torch.empty(1200, 1, 8, 8, device="meta"), Gaussian.around(network, 1.0)
+    found = predictions(network, law, images, torch.Generator())
+    assert (found.shape, found.device.type) == ((1200,), "meta")

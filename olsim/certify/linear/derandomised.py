@@ -65,9 +65,9 @@ def disintegrated(given: CertificationInput, delta: float, prior: Prior) -> Iter
 def by_margin(given: CertificationInput, delta: float, prior: Prior) -> Iterator[RiskBound]:
     sets = gaussians(given, prior, any_scale=True)
     gammas = np.outer(sets[0].sigmas, _MARGINS).reshape(-1, 1)
+    limits = given.arrays.put(gammas * (1 + 1e-9))
 
     def measure(scores: Array, block: kernels.Block) -> Array:
-        limits = block.arrays.put(gammas * (1 + 1e-9))
         return block.arrays.xp.where(block.margins(scores) <= limits, abs(block.targets), 0.0)
 
     for among, flat in zip(sets, risks_of(given, sets, measure, len(gammas)), strict=True):

@@ -63,7 +63,7 @@ def exact_errors(
     given: CertificationInput, sets: list[Gaussians]
 ) -> list[tuple[Gaussians, np.ndarray]]:
     sigmas = sets[0].sigmas
-    risks = risks_of(given, sets, kernels.gaussian_errors(sigmas), len(sigmas))
+    risks = risks_of(given, sets, kernels.gaussian_errors(given.arrays, sigmas), len(sigmas))
     return list(zip(sets, risks, strict=True))
 
 
@@ -123,7 +123,7 @@ def _sampled(given: CertificationInput, delta: float, prior: Prior) -> Iterator[
     every = gaussians(given, prior, any_scale=False)
     for per_row, group in itertools.groupby(every, lambda among: math.ceil(wanted / among.n)):
         sets, sigmas = list(group), every[0].sigmas
-        measure = kernels.gaussian_draws(criterion, sigmas, per_row, rng)
+        measure = kernels.gaussian_draws(given.arrays, criterion, sigmas, per_row, rng)
         for among, risks in zip(sets, risks_of(given, sets, measure, len(sigmas)), strict=True):
             draws, share = per_row * among.n, bounds.split_delta(delta, risks.size)
             limits = [bounds.monte_carlo(risk, draws, share) for risk in criterion.unit(risks).flat]

@@ -23,7 +23,7 @@ def optimised(given: CertificationInput, delta: float, prior: Prior) -> Iterator
     for start in best_choices(given, delta, prior):
         among = start.among
         mean = _search(given, start, delta)
-        measure = kernels.gaussian_errors(np.array([start.sigma]))
+        measure = kernels.gaussian_errors(given.arrays, np.array([start.sigma]))
         window = (among.first, among.size)
         risk = kernels.mean_losses(given.arrays, given.sample, [mean], window, measure).item()
         searched = f"rows {among.first + 1:,} to {min(among.size, among.first + _MOST_ROWS):,}"
@@ -37,7 +37,7 @@ def optimised(given: CertificationInput, delta: float, prior: Prior) -> Iterator
 def _search(given: CertificationInput, start: Choice, delta: float) -> np.ndarray:
     arrays, among, torch = given.arrays, start.among, given.arrays.xp
     last = min(among.size, among.first + _MOST_ROWS)
-    measure = kernels.gaussian_errors(np.ones(1))
+    measure = kernels.gaussian_errors(arrays, np.ones(1))
     prior_mean = arrays.put(among.prior_mean / start.sigma)
     point = arrays.put(start.mean / start.sigma).clone().requires_grad_()
     fixed_cost = kl_budget(0, among.n, delta / among.priors)
@@ -47,7 +47,7 @@ def _search(given: CertificationInput, start: Choice, delta: float) -> np.ndarra
 
     def bound() -> Array:
         search.zero_grad()
-        risk = 0.0
+        risk = arrays.zeros(())
         # A backward pass for each block, so that no graph outlives its rows.
         for block in kernels.blocks_of(arrays, given.sample):
             if block.last > among.first:
@@ -55,11 +55,11 @@ def _search(given: CertificationInput, start: Choice, delta: float) -> np.ndarra
                 used = slice(max(among.first - block.first, 0), last - block.first)
                 share = losses[..., used].sum() / (last - among.first)
                 share.backward()
-                risk += share.item()
+                risk += share.detach()
             if block.last >= last:
                 break
         budget = fixed_cost + ((point - prior_mean) ** 2).sum() / (2 * among.n)
-        q = min(max(risk, 1e-12), 1 - 1e-9)
+        q = min(max(risk.item(), 1e-12), 1 - 1e-9)
         p = min(bounds.kl_inverse(q, min(budget.item(), 1e3)), 1 - 1e-12)
         # The slopes of p in q and in the budget, by differentiating kl(q || p) = budget.
         by_budget = p * (1 - p) / max(p - q, 1e-15)

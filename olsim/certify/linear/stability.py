@@ -13,7 +13,7 @@ from olsim.certify.builder import union_ledger
 from olsim.certify.linear.logistic import Solution, descend, minimisers
 from olsim.certify.matches.inputs import CertificationInput, RiskBound
 from olsim.certify.passes import criteria, kernels
-from olsim.certify.passes.arrays import Array
+from olsim.certify.passes.arrays import Array, norms_of
 from olsim.certify.passes.sample import dense
 
 # The ramp's margins, as shares of the largest score that a minimiser can have.
@@ -75,7 +75,7 @@ def _swaps(given: CertificationInput) -> list[_Swap]:
     solutions = minimisers(given, sizes)
     rows, labels = given.sample.head(min(sizes[0], 1000))
     points = np.array([solution.point for solution in solutions])
-    i = int((kernels.norms_of(rows) * expit(-labels * (rows @ points[-1]))).argmax())
+    i = int((norms_of(rows) * expit(-labels * (rows @ points[-1]))).argmax())
     old = labels[i] * dense(rows[i : i + 1])[0]
     new = -old * radius / np.linalg.norm(old) if old.any() else radius * np.eye(1, len(old))[0]
 
@@ -133,11 +133,10 @@ def ramp(given: CertificationInput, delta: float) -> Iterator[RiskBound]:
     (radius, lam), (solutions, swaps) = limits_of(given), _solved(given)
     margins = _MARGINS * bounds.stability_logistic_range(radius, lam)
     share = bounds.split_delta(delta, len(margins))
+    placed = given.arrays.put(margins[:, None])
 
     def measure(scores: Array, block: kernels.Block) -> Array:
-        return criteria.ramp(
-            block.arrays, scores, block.targets, block.arrays.put(margins[:, None])
-        )
+        return criteria.ramp(block.arrays, scores, block.targets, placed)
 
     grid = _mean_losses(given, [solution.point for solution in solutions], measure, len(margins))
     for n, solution, risks, swap in zip(given.problem.sizes, solutions, grid, swaps, strict=True):

@@ -55,9 +55,11 @@ def _measure(
     if not sigma:
         return kernels.plain(criterion)
     if criterion is MARGIN_ERROR:
-        return kernels.gaussian_errors(np.array([sigma]))
+        return kernels.gaussian_errors(given.arrays, np.array([sigma]))
     draws = math.ceil(given.problem.options.draws / rows)
-    return kernels.gaussian_draws(criterion, np.array([sigma]), draws, given.rng("test"))
+    return kernels.gaussian_draws(
+        given.arrays, criterion, np.array([sigma]), draws, given.rng("test")
+    )
 
 
 def _by_drawing(given: CertificationInput, result: RiskBound, test: Sample) -> tuple[float, int]:

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from olsim.certify.matches.options import Options
+from olsim.certify.passes.arrays import norms_of
 from olsim.certify.passes.criteria import NORM_SLACK
-from olsim.certify.passes.kernels import norms_of
 from olsim.core.copies import fresh
 from olsim.core.game import Game
 from olsim.core.hooks.batch import BatchProblem, Shape

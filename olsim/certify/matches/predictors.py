@@ -9,7 +9,7 @@ from typing import cast
 import numpy as np
 
 from olsim.certify.columns import Table, in_order
-from olsim.certify.passes.kernels import norms_of
+from olsim.certify.passes.arrays import norms_of
 from olsim.certify.passes.sample import dense, one_hot
 from olsim.certify.predictor import Predictor, Seed
 from olsim.core.hooks.batch import Rows, Shape

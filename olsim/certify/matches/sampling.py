@@ -103,7 +103,7 @@ def _drawn(problem: Problem, started: Callable[[], Adversary], size: int, compil
         size, problem.width, lambda n: _Drawings(problem, started, size).chunks(n, compiled)
     )
     if problem.table is not None:
-        sample.row_cells = 2
+        sample.row_cells, sample.sparse = 2, True
     return Sample.of(*sample.head(size)) if size * sample.row_cells <= MOST_HELD else sample
 
 

@@ -136,6 +136,16 @@ def _game_losses(loss: Loss, arrays: Arrays, scores: Array, targets: Array) -> A
             return logistic(arrays, scores, targets)
         if loss.kind == "squared":
             return (scores - targets) ** 2
+        if loss.kind == "log-wealth":
+            return -arrays.xp.log(arrays.xp.clip(scores, 0, None))
+        if pieces := loss.pieces(np.array([0.0, 1.0])):
+            # Each slope and offset of a built-in loss is affine in the target.
+            ends = [[np.broadcast_to(part, 2).tolist() for part in piece] for piece in pieces]
+            lines = [
+                (a + (a1 - a) * targets) * scores + (b + (b1 - b) * targets)
+                for (a, a1), (b, b1) in ends
+            ]
+            return functools.reduce(arrays.xp.maximum, lines)
     # A plugin's loss speaks NumPy, so the targets visit the CPU.
     y = arrays.get(targets)
     if pieces := loss.pieces(y):

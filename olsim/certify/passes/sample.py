@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
     from olsim.certify.passes.kernels import Block
 
-MOST_HELD = 2**24  # numbers; a larger sample is drawn again for each pass
+MOST_HELD = 2**24  # numbers; a larger sample is drawn again for each pass, unless a GPU holds it
 Chunk: TypeAlias = "tuple[int, Rows, np.ndarray]"  # where it starts, its rows and their targets
 
 
@@ -26,7 +26,7 @@ class Sample:
 
     def __init__(self, size: int, width: int, chunks: Callable[[int], Iterator[Chunk]]) -> None:
         self.size, self.width, self.chunks = size, width, chunks
-        self.row_cells = width
+        self.row_cells, self.sparse = width, False
         self.blocks: dict[Hashable, list[Block]] = {}
 
     @classmethod
@@ -37,6 +37,7 @@ class Sample:
 
         sample = cls(len(targets), rows.shape[1], chunks)
         sample.row_cells = getattr(rows, "nnz", rows.size) // len(targets) + 1
+        sample.sparse = hasattr(rows, "nnz")
         return sample
 
     def head(self, count: int) -> Examples:
