@@ -84,7 +84,7 @@ def linear(folder):
         x = rng.standard_normal((NUMBERS // width, width)) / np.sqrt(width)
         y = np.where((x @ rng.standard_normal(width) > 0) ^ (rng.random(len(x)) < 0.05), 1.0, -1.0)
         few = x[: SLOW_NUMBERS // width], y[: SLOW_NUMBERS // width]
-        contests = [
+        comparisons = [
             (
                 "Perceptron",
                 hinge,
@@ -112,7 +112,7 @@ def linear(folder):
             ),
             ("logistic OGD", logistic, ogd, few, "River", peers.river_logistic(*few, ETA)),
         ]
-        for work, game, learner, data, peer, fit in contests:
+        for work, game, learner, data, peer, fit in comparisons:
             _, w = race(work, peer, width, len(data[1]), playing(game, learner, data), timed(fit))
             probe = (w + rng.standard_normal(width) * np.abs(w).mean()) / (w @ w)
             tolerance = 1e-3 if peer == "Vowpal Wabbit" else 1e-6  # It learns in single precision.

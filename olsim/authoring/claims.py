@@ -44,7 +44,7 @@ def guarantees(suite: CheckSuite) -> CheckResult:
         if refuted := _refuted(match, claims):
             return refuted
         judged = [case for case in judged if case[0] is not match] + [(match, c) for c in claims]
-    return _tally([claim for _, claim in judged])
+    return _summary([claim for _, claim in judged])
 
 
 def _over(match: PlayedMatch, side: Side, repeats: range) -> list[ClaimRecord]:
@@ -65,7 +65,7 @@ def _refuted(match: PlayedMatch, claims: list[ClaimRecord]) -> CheckResult | Non
     return None
 
 
-def _tally(claims: list[ClaimRecord]) -> CheckResult:
+def _summary(claims: list[ClaimRecord]) -> CheckResult:
     """It passes only if some match could have broken a bound, and did not."""
     said = []
     for name in dict.fromkeys(claim["id"] for claim in claims):

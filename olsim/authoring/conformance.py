@@ -11,6 +11,7 @@ from olsim.authoring.games import games_of
 from olsim.authoring.results import CheckResult, PluginReport, Report, skipped
 from olsim.authoring.suite import CheckSuite
 from olsim.core.hooks.checks import Table
+from olsim.core.hooks.scripted import ScriptedAdversary
 from olsim.core.parameters import parameters_of
 from olsim.core.players import Adversary, Learner
 from olsim.core.plugin import Plugin
@@ -113,7 +114,13 @@ def examine(target: Target, settings: Table, files: Iterable[Path] = ()) -> Repo
     playing = {suite.cls for suite in suites if suite.ordinary}
     if not playing:
         raise InputError("\n".join(dict.fromkeys(map(_why_unplayed, suites))))
-    # A player of any game is reported only in those that it can play.
+    # A player of any game is reported only in those that it can play. One that needs a script is
+    # tried without a file by its game's checks.
+    playing |= {
+        s.cls
+        for s in suites
+        if issubclass(s.cls, ScriptedAdversary) and not s.cls.check_with and not s.parameters
+    }
     return Report([_report_on(s) for s in suites if s.ordinary or s.cls not in playing])
 
 

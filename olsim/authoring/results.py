@@ -89,5 +89,7 @@ class Report:
         return {"format": 1, "passed": self.passed, **dataclasses.asdict(self)}
 
     def __str__(self) -> str:
-        tally = ", ".join(f"{self.counts[word]} {word}" for word in ("passed", "failed", "skipped"))
-        return "\n\n".join([*map(str, self.plugins), f"Checks: {tally}."])
+        counts = ", ".join(
+            f"{self.counts[word]} {word}" for word in ("passed", "failed", "skipped")
+        )
+        return "\n\n".join([*map(str, self.plugins), f"Checks: {counts}."])

@@ -88,8 +88,8 @@ class CheckSuite:
         if all(getattr(cls, "plays", None) == ANY_GAME for cls in players):
             hook = "moves()" if role == "adversary" else "check_cases()"
             self.refusals.append(
-                f"The game has no {role} to play with. Write one that has a 'kind', or give the "
-                f"game the hook {hook}."
+                f"The game has no {role} to play with. Write one that has a 'kind', name its file "
+                f"with --plugin FILE, or give the game the hook {hook}."
             )
             return []
         return self.registered(role)

@@ -69,7 +69,7 @@ def blocking_roles(refusal: CannotCompile, factory: MatchFactory) -> set[str | N
 
 
 def fallback(refusal: CannotCompile, factory: MatchFactory) -> str:
-    """The notice for a match that runs uncompiled, or partly so, with every line to blame."""
+    """The notice for a match that runs uncompiled, or partly so, with every line at fault."""
     roles = blocking_roles(refusal, factory)
     role = roles.pop() if len(roles) == 1 else None
     who = _named(role, factory)

@@ -230,7 +230,7 @@ class Runner:
         self.fallback_reason = type(refusal)(*dict.fromkeys(earlier + refusal.blockers))
 
     def _give_way(self, refusal: CannotCompile, first: int) -> None:
-        """Leaves the players to blame to Python, or else all the rounds from `first` on."""
+        """Leaves the players at fault to Python, or else all the rounds from `first` on."""
         roles = {role_with(blocker, self.factory) or "" for blocker in refusal.blockers}
         if (roles := roles - {"", *self.in_python}) and not isinstance(refusal, Disagreement):
             self.in_python = sorted({*self.in_python, *roles})

@@ -140,10 +140,10 @@ class VersionSpace:
 
         Copies share the table and the search's memo, so use them from one thread at a time.
         """
-        twin = copy.copy(self)
-        twin._words = self._words.copy()
-        twin._bits = self._bits.copy()
-        return twin
+        copied = copy.copy(self)
+        copied._words = self._words.copy()
+        copied._bits = self._bits.copy()
+        return copied
 
     def rows(self) -> np.ndarray:
         """The surviving rows, in order. Plain Python."""

@@ -40,8 +40,9 @@ def export_frame(info: Manifest, batch: Batch) -> "pd.DataFrame":
                 f"{record['match']}. Play it again with export = true."
             )
         if rounds is not None:
-            # A game that records no moves has only its curves to show.
-            if set(rounds.column_names) <= _NOT_MOVES:
+            # A game that records no moves, or only other vectors, has just its curves to show.
+            shown = {f.name for f in rounds.schema if not pa.types.is_nested(f.type)}
+            if shown <= _NOT_MOVES and "weights" not in rounds.column_names:
                 totals = curves[record["match"]].drop_columns(["match", "round"])
                 for name in totals.column_names:
                     rounds = rounds.append_column(name, totals[name])

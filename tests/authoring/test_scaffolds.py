@@ -226,3 +226,13 @@ def test_a_game_with_no_adversary_names_the_hook_that_would_give_one():
     Path("shop.py").write_text(Path("shop.py").read_text().partition("class Coins")[0])
     assert "has no adversary to play with" in (said := run("check", "shop.py", status=2).stderr)
     assert "moves()" in said
+    assert "--plugin FILE" in said
+
+
+def test_a_games_replaying_adversary_needs_no_file_to_be_checked():
+    game = (Path(__file__).parent / "roads.py").read_text()
+    game = game.replace('check_with: ClassVar = {"file"', 'unused: ClassVar = {"file"')
+    excused = "\nRoads.check_skips = Explorer.check_skips = RushHour.check_skips = "
+    Path("roads.py").write_text(game + excused + '{"compiles": "not tested here"}\n')
+    said = run("check", "roads.py").stdout
+    assert ("roads: game" in said, "logged" in said.replace("'logged'", "")) == (True, False)

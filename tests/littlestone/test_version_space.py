@@ -27,11 +27,11 @@ def test_against_a_plain_list_of_rows(hypotheses):
 
 def test_copies_go_their_own_ways():
     space = olsim.VersionSpace([[0, 0], [0, 1], [1, 0], [1, 1]])
-    twin = space.copy()
-    twin.restrict(0, 1)
-    assert (space.littlestone(), twin.littlestone()) == (2, 1)
+    copied = space.copy()
+    copied.restrict(0, 1)
+    assert (space.littlestone(), copied.littlestone()) == (2, 1)
     space.restrict(1, 0)
-    assert (space.rows().tolist(), twin.rows().tolist()) == ([0, 2], [2, 3])
+    assert (space.rows().tolist(), copied.rows().tolist()) == ([0, 2], [2, 3])
 
 
 def test_a_label_that_fits_nothing_is_refused_and_changes_nothing():

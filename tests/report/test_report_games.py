@@ -167,6 +167,17 @@ def test_with_no_hook_it_has_a_summary_a_transcript_and_an_export(play, command)
     assert "round  loss  wins     error  regret" in printed
 
 
+def test_a_game_that_records_only_vectors_exports_its_curves(play):
+    methods = """
+    def begin(self):
+        self.pair = olsim.Trace(2)
+
+    def keep(self, bid):
+        self.pair.record(np.array([bid, -bid]))
+    """
+    assert list(play(methods).export()["wins"]) == WINS
+
+
 def test_with_no_comparator_the_loss_is_the_score(play):
     report = report_of(play("    def comparator(self):\n        return None\n"))
     assert report.answer.headline == "climber ended with loss -1.6 after 6 rounds against rival."

@@ -127,7 +127,7 @@ class Mumbler(olsim.GuessingLearner):
         ({"learner": Mumbler}, "learner.*round 1.*-1, but the words are 0 to 1"),
     ],
 )
-def test_a_foul_is_named(players, message):
+def test_an_invalid_move_is_named(players, message):
     with pytest.warns(UserWarning, match=message):
         assert play(["aa", "bb"], **players).matches.status[0] == "failed"
 

@@ -90,7 +90,7 @@ class Loop:
 
     @property
     def python_calls(self) -> tuple[Blocker, ...]:
-        """The lines to blame, once the loop has called a library's function in Python."""
+        """The lines at fault, once the loop has called a library's function in Python."""
         return self.code.blockers if self._answerer.libraries else ()
 
     def _require_apart(self, players: Sequence[object], plugin_base: type) -> None:
