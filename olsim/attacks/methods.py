@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from olsim.attacks.finite_tree import FiniteTree
-from olsim.attacks.problem import AttackProblem, MatchFails
+from olsim.attacks.problem import AttackProblem, MatchFails, script_of
 from olsim.attacks.realisable_tree import RealisableTree
 from olsim.attacks.rollouts import Rollouts
 from olsim.attacks.search import Search
@@ -107,7 +107,7 @@ def _by_finite_tree(problem: AttackProblem, events: Events, every: np.ndarray) -
         return _by_rollouts(problem, events, (), str(reason))
     match = Match(problem.scripted(rows), compiled=False)
     claims = match.play().record["guarantees"]
-    rows = match.factory.players["adversary"].script  # The adversary may correct its moves.
+    rows = script_of(match.factory)  # The adversary may correct its moves.
     note = f"No sequence of {problem.rounds:,} rounds is worse."
     result = AttackResult(rows, "game-tree", tree.work, note, regret)
     if not claims or any(claim["verdict"] == "violated" for claim in claims):

@@ -10,6 +10,7 @@ import pydantic
 
 from olsim.core.copies import fresh, plugins_within, stream
 from olsim.core.hooks.moves import MOST_NUMBERS, LabelledPoints, MoveLimits, Moves
+from olsim.core.hooks.scripted import ScriptedAdversary
 from olsim.core.players import Adversary, Supply
 from olsim.core.signatures import missing_methods
 from olsim.engine.factory import MatchFactory
@@ -143,3 +144,10 @@ def _first_supply(point: SweepPoint) -> Supply:
         return Supply()
     alone = dataclasses.replace(point, learners=point.learners[:1], rounds=point.rounds or 1)
     return pair(alone, point.adversaries[0])[0].supply
+
+
+def script_of(factory: MatchFactory) -> np.ndarray:
+    """The moves of the latest match, as its adversary has played them."""
+    adversary = factory.players["adversary"]
+    assert isinstance(adversary, ScriptedAdversary)
+    return adversary.script

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from olsim.attacks.problem import AttackProblem, MatchFails, Options, has_drawn
+from olsim.attacks.problem import AttackProblem, MatchFails, Options, has_drawn, script_of
 from olsim.core.hooks.moves import LabelledPoints
 from olsim.core.hooks.scripted import GreedyRounds, ScriptedAdversary
 from olsim.engine.compiling import is_worth_compiling
@@ -56,7 +56,7 @@ class Rollouts:
         match = Match(spec, _OWN_REPEAT, compiled=self.compiled, events=events)
         match.thorough = False
         if match.play().record["error"] and not (match.declined and self._may_decline):
-            raise MatchFails(match.factory.players["adversary"].script)
+            raise MatchFails(script_of(match.factory))
         # With labels, the game's coins decide only the count of mistakes.
         draws = has_drawn(match.factory, game=not isinstance(problem.moves, LabelledPoints))
         repeats = range(_OWN_REPEAT, _OWN_REPEAT + (_COIN_SEQUENCES if draws else 1))
@@ -90,7 +90,7 @@ class Rollouts:
                 runner.advance(runner.rounds)
             return _scored(runner)
         except (Exception, SystemExit) as error:
-            rows = runner.factory.players["adversary"].script.copy()
+            rows = script_of(runner.factory).copy()
             if over or not (self._may_decline and is_declined(error)):
                 raise MatchFails(rows) from None
             self.declined += 1

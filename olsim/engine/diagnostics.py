@@ -58,6 +58,9 @@ def failure(error: BaseException, factory: MatchFactory, when: str) -> Failure:
     cause = str(error) if plain else f"{type(error).__name__}: {error}".removesuffix(": ")
     if read_only := "read-only" in cause:  # NumPy has no type for this error.
         cause += ". Arrays passed to a player are read-only. Call `.copy()` before modifying them"
+    lacking = isinstance(error, AttributeError) and error.obj is factory.spec.game and error.name
+    if lacking and isinstance(getattr(type(factory.rules), lacking, None), int | float | str):
+        cause += f". To make it a parameter of the game, annotate it, as in `{lacking}: int = 3`"
     if isinstance(error, MatchError) and not isinstance(error, InvalidMove):
         place = ""  # The plugin has said it in its own words.
     return Failure(error, role, read_only, f"{who} failed {when}: {cause.rstrip('.')}.{place}")

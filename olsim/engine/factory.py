@@ -3,16 +3,17 @@
 import functools
 import math
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 
 from olsim.core.attributes import check_attributes
 from olsim.core.copies import copy_of, stream, streams_within
+from olsim.core.players import Player
 from olsim.core.plugin import Plugin
 from olsim.core.rules import WIDEST_DECISION, MatchContext
 from olsim.engine.rounds import RoundLoop
 from olsim.scenario import MatchSpec
+from olsim.scenario.sweep_point import PlayerSpec, PlayerT_co
 
 
 @functools.lru_cache(maxsize=64)
@@ -40,7 +41,7 @@ class MatchFactory:
 
     def __init__(self, spec: MatchSpec, repeat: int) -> None:
         self.spec, self.repeat = spec, repeat
-        self.players: dict[str, Any] = {}
+        self.players: dict[str, Player] = {}
         self.rules = spec.sweep_point.rules
         self.pauses: list[int] = []
         self.streams: list[tuple[Plugin, str]] = []
@@ -48,11 +49,8 @@ class MatchFactory:
     def new_loop(self) -> RoundLoop:
         spec, point, rounds = self.spec, self.spec.sweep_point, self.spec.game.rounds
         self.streams = []
-        for role, entry in (("adversary", spec.adversary), ("learner", spec.learner)):
-            player = self.players[role] = copy_of(entry.plugin)
-            self._seed(streams_within(player))
-            player.start(spec.game)
-        self.pauses = sorted({int(t) for t in self.players["learner"].pauses() if 0 < t < rounds})
+        adversary, learner = self._started(spec.adversary), self._started(spec.learner)
+        self.pauses = sorted({int(t) for t in learner.pauses() if 0 < t < rounds})
         everything = point.record == "all"
         recorded = spaced_rounds(rounds, rounds if everything else int(point.record))
         if self.pauses:
@@ -65,11 +63,18 @@ class MatchFactory:
             supply=spec.supply,
             recorded_rounds=recorded,
             widest_decision=math.inf if everything else WIDEST_DECISION if self.repeat == 1 else 0,
-            **self.players,
+            learner=learner,
+            adversary=adversary,
         )
         rules.start(spec.game)
         check_attributes(rules, played=False)
         return RoundLoop(rules)
+
+    def _started(self, entry: PlayerSpec[PlayerT_co]) -> PlayerT_co:
+        player = self.players[entry.plugin.role] = copy_of(entry.plugin)
+        self._seed(streams_within(player))
+        player.start(self.spec.game)
+        return player
 
     def _seed(self, streams: Iterable[tuple[Plugin, str]]) -> None:
         for plugin, owner in streams:

@@ -325,6 +325,7 @@ def comparing(**fields):
     ("members", "words"),
     [
         ({"start": raising}, ["before round 1", "KeyError"]),
+        ({"shelf": 3, "start": lambda self, game: game.shelf}, ["annotate it, as in `shelf: int"]),
         ({"reveal": lambda *_: None}, ["in round 1", "reveal() should return a number"]),
         ({"reveal": lambda *_: math.nan}, ["in round 1", "the loss NaN"]),
         ({"reveal": adding(1.0)}, ["in round 1", "adds an array of 5"]),
