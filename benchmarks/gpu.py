@@ -33,7 +33,7 @@ from olsim.certify.neural.networks.scoring import predictions
 
 T = TypeVar("T")
 Rows = tuple[np.ndarray, np.ndarray]
-LAMBDA, SIGMA, DRAWS, PASSES, BATCH = 0.001, 0.5, 100, 5, 500
+LAMBDA, SIGMA, DRAWS, PASSES, BATCH = 0.1, 0.003, 100, 5, 500  # lambda as in the tutorial
 METHODS = {"PAC-Bayes": "gibbs-linear", "stability": "stability"}
 
 
