@@ -6,8 +6,10 @@ from scipy import linalg
 from olsim.compiler.codegen.registry import compiles
 from olsim.compiler.library.basics import Numbers, refuse, require
 
-# Some versions of SciPy leave the matrix's own numbers in the other triangle of a factor.
-_LEAVES_ZEROS = not linalg.cho_factor([[2.0, 1.0], [1.0, 2.0]])[0][1, 0]
+# Some versions of SciPy leave the matrix's own numbers in the other triangle of a factor, and some
+# give `lower` back as an array.
+_FACTOR, _LOWER = linalg.cho_factor(np.eye(2) + 1)
+_LEAVES_ZEROS, _GIVES_ARRAY = not _FACTOR[1, 0], isinstance(_LOWER, np.ndarray)
 
 
 def _finite(a: Numbers) -> Numbers:
@@ -33,7 +35,7 @@ def _cho_factor(a: Numbers, lower: bool = False) -> tuple[Numbers, bool]:
     factor = linalg.cholesky(a, lower)
     if not _LEAVES_ZEROS:
         factor += np.triu(_finite(a), 1) if lower else np.tril(_finite(a), -1)
-    return factor, lower
+    return factor, np.asarray(lower) if _GIVES_ARRAY else lower
 
 
 @compiles(linalg.solve_triangular, pure=True)
