@@ -66,8 +66,12 @@ def _lasting(kind: Type, address: Reg) -> Value:
     if isinstance(kind, Ref) and (size := 8 * program().shape(kind.key).offsets()[""]):
         extent, eight = (program().metadata(f"!{{i64 {number}}}") for number in (size, 8))
         marks = f", !dereferenceable {extent}, !align {eight}" * (not types.is_list(kind))
+    each = [marks] * len(slots(kind))
+    if isinstance(kind, Array):  # LLVM drops many checks once it knows that no length is negative.
+        lengths = f", !range {program().metadata(f'!{{i64 0, i64 {2**63 - 1}}}')}"
+        each[3 : 3 + kind.ndim] = [lengths] * kind.ndim
     parts = (
-        ir.NULL if slot == BUFFER else ir.load_constant(slot, address.plus(8 * i), marks)
+        ir.NULL if slot == BUFFER else ir.load_constant(slot, address.plus(8 * i), each[i])
         for i, slot in enumerate(slots(kind))
     )
     return Value(kind, tuple(parts))

@@ -119,7 +119,7 @@ def _sparse_products(w: Numbers, x: SparseRow) -> tuple[float, float]:
     score = square = np.float64(0)
     for i in range(len(x.values)):
         place, item = int(x.indices[i]), x.values[i]
-        require(0 <= place < len(w), "an index is out of range")
+        require((place >= 0) & (place < len(w)), "an index is out of range")
         score, square = multiply_add(w[place], item, score), multiply_add(item, item, square)
     return float(score) * x.scale, float(square) * x.scale * x.scale
 
@@ -190,7 +190,7 @@ def _add_sparse(w: Numbers, x: SparseRow, ufunc: np.ufunc) -> None:
     require(len(x.indices) == len(x.values), "a sparse row's indices do not fit its values")
     for i in range(len(x.values)):
         place = int(x.indices[i])
-        require(0 <= place < len(w), "an index is out of range")
+        require((place >= 0) & (place < len(w)), "an index is out of range")
         w[place] = ufunc(w[place], x.scale * x.values[i])
 
 

@@ -13,7 +13,7 @@ from olsim.compiler.codegen.arrays.elementwise import Expression
 from olsim.compiler.codegen.arrays.views import View
 from olsim.compiler.codegen.ir import Reg
 from olsim.compiler.codegen.numbers import is_finite, real
-from olsim.compiler.codegen.registry import primitive, unchecked
+from olsim.compiler.codegen.registry import cold, primitive, unchecked
 from olsim.compiler.codegen.values import Unsupported, Value
 from olsim.compiler.library.basics import extents_of
 from olsim.compiler.library.numpy import bits
@@ -69,20 +69,28 @@ def _log1p(x: Value) -> Value:
 def _standard_normal(rng: Generator) -> float:
     """The ziggurat of Marsaglia and Tsang (2000). NumPy's branches on the sign, which is slower."""
     while True:
-        widths, limits, heights, edge, inverse = _ziggurat()
+        widths, limits, _, _, _ = _ziggurat()
         word = _word(rng)
         layer, place = word & 255, (word >> 9) & (2**52 - 1)
         x = float(place * widths[word & 511])
         if place < limits[layer]:
             return x
-        while layer == 0:
-            beyond = -inverse * _log1p(-rng.random())
-            if -2 * _log1p(-rng.random()) > beyond * beyond:
-                return -(edge + beyond) if place & 256 else edge + beyond
-        if (heights[layer - 1] - heights[layer]) * rng.random() + heights[layer] < np.exp(
-            -0.5 * x * x
-        ):
+        x = _at_the_edge(rng, x, layer, place)
+        if x == x:
             return x
+
+
+@cold
+@unchecked
+def _at_the_edge(rng: Generator, x: float, layer: int, place: int) -> float:
+    """The draw, or NaN if it is rejected."""
+    _, _, heights, edge, inverse = _ziggurat()
+    while layer == 0:
+        beyond = -inverse * _log1p(-rng.random())
+        if -2 * _log1p(-rng.random()) > beyond * beyond:
+            return -(edge + beyond) if place & 256 else edge + beyond
+    height = (heights[layer - 1] - heights[layer]) * rng.random() + heights[layer]
+    return x if height < np.exp(-0.5 * x * x) else np.nan
 
 
 def _normal(rng: Reg) -> Reg:
