@@ -155,5 +155,10 @@ def _assemble(text: str) -> bytes:
     tuning = llvm.create_pipeline_tuning_options(speed_level=SPEED_LEVEL)
     tuning.slp_vectorization = False
     builder = llvm.create_pass_builder(machine, tuning)
+    if SPEED_LEVEL:  # These come first, so that a loss and its slope share one call of `exp`.
+        early = llvm.create_new_module_pass_manager()
+        early.add_always_inliner_pass()
+        early.add_sccp_pass()
+        early.run(module, llvm.create_pass_builder(machine, tuning))
     builder.getModulePassManager().run(module, builder)
     return bytes(machine.emit_object(module))

@@ -42,8 +42,9 @@ def _from_libm(name: str) -> Callable[..., Value]:
 
 def _guarded(kernel: Callable[[Reg], Reg], refused: Callable[[Reg], Reg]) -> Callable[[Reg], Value]:
     def write(x: Reg) -> Value:
+        result = kernel(x)  # before any branch, so that a later call can reuse it
         flow.give_up_if(refused(x), NOT_REAL)
-        return real(kernel(x))
+        return real(result)
 
     return write
 
