@@ -1,5 +1,6 @@
 """Each ordinary plugin compiles and agrees with Python, or falls back with its line and a hint."""
 
+import collections
 import gc
 import re
 import sys
@@ -79,6 +80,31 @@ def test_research_code_compiles_unedited(cls, monkeypatch):
     words = PARTLY.get(cls.__name__, [])
     assert (first(results)["mode"], len(notices)) == (("mixed", 1) if words else ("compiled", 0))
     assert [phrase for phrase in words if phrase not in notices[0]] == []
+
+
+class Cell:
+    def __init__(self, value=1.0):
+        self.value = value
+
+    def grown(self):
+        return type(self)(self.value + 1)
+
+
+class MakesCells(ordinary_plugins.Base):
+    def start(self, game):
+        super().start(game)
+        self.cells = collections.defaultdict(Cell)
+
+    def update(self, losses):
+        best = losses.argmin()
+        self.cells[best] = self.cells[best].grown()
+        self.total += losses / self.cells[best].value
+
+
+def test_a_round_may_call_a_class_that_it_does_not_name():
+    game, adversary = OPPONENTS["experts"]
+    fast, plain = (first(play(game, MakesCells, adversary, compiled=c)) for c in (True, False))
+    assert (fast["mode"], fast["loss"]) == ("compiled", pytest.approx(plain["loss"]))
 
 
 class ManyWords(ordinary_plugins.Base):

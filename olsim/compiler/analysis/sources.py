@@ -158,7 +158,7 @@ class Sources:
             self._made: set[type] = set()
             self.shared: list[object] = []
             self._shared_numbers: dict[int, int] = {}
-            text = "\n".join(self._describe(root, made=False) for root in ordered)
+            text = "\n".join(self._describe(root, made=_is_helper(root)) for root in ordered)
         self.fingerprint = hashlib.sha256(text.encode(errors="replace")).hexdigest()
         self._watched = list({(id(w[0]), w[1]): w for w in self._watched}.values())
         self._class_data: dict[type, dict[str, object]] = {}
@@ -283,6 +283,11 @@ class Sources:
         unreached = {"play"} if thing.__name__ == "olsim" else set()
         members = sorted((self.used & vars(thing).keys()) - unreached)
         return str({key: self._describe(self._read(vars(thing), key)) for key in members})
+
+
+def _is_helper(root: type | types.FunctionType) -> bool:
+    """A round may call such a class without naming it, as a defaultdict does its factory."""
+    return all(package_of(base) != "olsim" for base in getattr(root, "__mro__", ()))
 
 
 def _place_of(root: type | types.FunctionType) -> tuple[str, str, str]:
