@@ -12,10 +12,12 @@ TURNS = 2
 
 def main() -> None:
     tour = (SCENARIOS.parent / "docs" / "tour.md").read_text("utf-8").splitlines()
-    calls = [shlex.split(line)[1:] for line in tour if line.startswith("olsim ") and "#" not in line]
+    calls = [
+        shlex.split(line)[1:] for line in tour if line.startswith("olsim ") and "#" not in line
+    ]
     imports = min(measured([sys.executable, "-c", "import numba, pandas"])[0] for _ in range(7))
     print(f"import numba, pandas: {imports:.2f} s")
-    print(f"{'Times that':<36}{'first':>7}{'second':>8}")
+    print(f"{'Times that':<44}{'first':>7}{'second':>8}")
     for command, file, *flags in calls:
         turns = []
         for _ in range(TURNS):
@@ -25,7 +27,7 @@ def main() -> None:
                 call = [*OLSIM, command, SCENARIOS.parent / file, *flags]
                 turns.append([measured(call, **options)[0] for _ in range(2)])
         first, second = (min(column) / imports for column in zip(*turns, strict=True))
-        print(f"{command} {file:<{35 - len(command)}}{first:>7.1f}{second:>8.1f}", flush=True)
+        print(f"{command} {file:<{43 - len(command)}}{first:>7.1f}{second:>8.1f}", flush=True)
     print(f"olsim --help: {min(measured([*OLSIM, '--help'])[0] for _ in range(5)):.2f} s")
 
 

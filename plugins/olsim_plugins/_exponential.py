@@ -4,24 +4,12 @@ import math
 
 import numpy as np
 
-import olsim
-
 
 def exponential_weights(totals: np.ndarray, rate: float) -> np.ndarray:
     # From the totals, less the least, so that no weight is lost to underflow for good.
     weights = np.exp(-rate * (totals - totals.min()))
     weights *= 1.0 / weights.sum()
     return weights
-
-
-def known_range(kind: str, game: olsim.ExpertsGame) -> float:
-    """The width of the losses, for a default rate."""
-    if not math.isfinite(game.loss_range):
-        raise olsim.InputError(
-            f"'{kind}' needs 'eta' here, as the losses have no known range. "
-            "'adahedge' and 'ml-poly' need neither."
-        )
-    return game.loss_range or 1.0
 
 
 class Mixer:

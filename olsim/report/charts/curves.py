@@ -22,6 +22,8 @@ _WORST_FIT = 0.2
 _COUNTS = ("mistakes", "updates")
 _MEANINGS = {"updates": "An update is a round in which the learner changed its state."}
 
+_GROWS = "~ t^"  # and the fitted exponent
+
 
 def quantities(summary: RunSummary) -> list[str]:
     """The curves worth drawing, the ranked one first."""
@@ -67,7 +69,7 @@ def curve_chart(summary: RunSummary, board: Leaderboard, column: str, most: int)
     bounds, remarks = bounds_by_round(summary, groups, column, most)
     bounds, hidden = on_scale(curves, bounds)
     remarks += hidden
-    if any(curve.note.startswith("~") for curve in curves):
+    if any(curve.note.startswith(_GROWS) for curve in curves):
         remarks.append("The exponent of t is fitted to the last nine tenths of the rounds.")
     if max(counts := [len(group.done) for group in groups]) > 1:
         remarks.insert(0, f"Lines are means over {counted(counts, 'repeat')}.")
@@ -92,7 +94,7 @@ def mean_series(
     if (found := summary.curves.stacked(group.numbers, column)) is None:
         return None
     exponent = growth_exponent(found[0], mean_of(found[1])) if fitted else None
-    notes = ["" if exponent is None else f"~ t^{round(exponent, 2) + 0.0:.2f}", group.missing]
+    notes = ["" if exponent is None else f"{_GROWS}{round(exponent, 2) + 0.0:.2f}", group.missing]
     kept, note = thinned(found[0], most), ", ".join(filter(None, notes))
     rounds, values = found[0][kept], found[1][:, kept]
     line = Series(group.learner, rounds, mean_of(values), *summary.styles[group.learner], note=note)

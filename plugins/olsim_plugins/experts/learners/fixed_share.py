@@ -5,8 +5,8 @@ import numpy as np
 from pydantic import PositiveFloat
 
 import olsim
-from olsim_plugins._exponential import known_range
 from olsim_plugins._sharing import Alpha, Share, SharedWeights, Switches
+from olsim_plugins.experts.learners._rates import known_range
 
 
 class FixedShare(olsim.ExpertsLearner):

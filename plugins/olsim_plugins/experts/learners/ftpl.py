@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import PositiveFloat
 
 import olsim
-from olsim_plugins._exponential import known_range
+from olsim_plugins.experts.learners._rates import known_range
 
 
 class FollowThePerturbedLeader(olsim.ExpertsLearner):

@@ -5,7 +5,8 @@ import numpy as np
 from pydantic import PositiveFloat
 
 import olsim
-from olsim_plugins._exponential import exponential_weights, known_range
+from olsim_plugins._exponential import exponential_weights
+from olsim_plugins.experts.learners._rates import known_range
 
 
 class AnytimeHedge(olsim.ExpertsLearner):
