@@ -5,12 +5,13 @@ import dataclasses
 import numbers
 import reprlib
 import types
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Sequence, Set
 from typing import NamedTuple
 
 import numpy as np
 
 from olsim.compiler.analysis.sources import is_library, package_of
+from olsim.core.players import Player
 from olsim.core.plugin import Plugin
 
 # Sums in another order differ by far less, and a slip in the arithmetic by far more.
@@ -35,6 +36,13 @@ class Difference(NamedTuple):
     def is_generator(self) -> bool:
         return self.path.endswith(_DRAWS)
 
+    def __str__(self) -> str:
+        if self.is_generator:
+            name = self.path.removesuffix(_DRAWS)
+            return f"its generator '{name}' has made other draws when compiled than in Python"
+        what = f"its attribute '{self.path}{self.place}'"
+        return f"{what} is {self.compiled} when compiled, but {self.python} in Python"
+
 
 def differences(
     compiled: object, python: object, *, thorough: bool = True, rounding: float = ROUNDING
@@ -55,7 +63,22 @@ def differences(
         ):
             found.append(Difference(owner, path.lstrip("."), *unlike))
     # A player's own attribute says more than the scores that follow from it.
-    return sorted(found, key=lambda difference: not isinstance(difference.owner, Plugin))
+    return sorted(found, key=lambda one: (_is_of_engine(one), not isinstance(one.owner, Player)))
+
+
+def only_coins_differ(found: Sequence[Difference]) -> bool:
+    """Whether a built-in game tossed a coin in one match only, though the losses agree.
+
+    A probability within rounding of 0 or 1 is enough for that.
+    """
+    return any(one.is_generator for one in found) and all(
+        _is_of_engine(one) and one.path not in ("recent_loss", "loss_steps") for one in found
+    )
+
+
+def _is_of_engine(difference: Difference) -> bool:
+    owner = difference.owner
+    return package_of(type(owner)) == "olsim" and not isinstance(owner, Player)
 
 
 def _parts(one: object, other: object) -> Iterable[tuple[str, object, object]] | None:

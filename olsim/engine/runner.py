@@ -18,7 +18,7 @@ from olsim.compiler.runtime.loop import Loop
 from olsim.compiler.runtime.snapshot import Snapshot
 from olsim.core.plugin import Plugin
 from olsim.core.rules import Sums
-from olsim.engine.agreement import differences
+from olsim.engine.agreement import differences, only_coins_differ
 from olsim.engine.diagnostics import role_with
 from olsim.engine.factory import MatchFactory
 from olsim.engine.rounds import RoundLoop
@@ -285,17 +285,14 @@ def disagreement(factory: MatchFactory, last: int, in_python: Sequence[str] = ()
             # What differs between two runs in Python, such as np.empty, does not count.
             again = again or _copy_of(factory, compiled=False)
             unstable = {one.path for one in differences(_state_after(again, t), python)}
-            # A probability within rounding of 0 or 1 decides whether the game tosses a coin.
-            ours_only = not any(isinstance(one.owner, Plugin) for one in found)
-            if ours_only and any(one.is_generator for one in found):
+            if only_coins_differ(found):
                 return None
-            for owner, path, place, ours, theirs in found:
-                if path not in unstable and "" not in unstable:
-                    what = f"after round {t}, its attribute '{path}{place}'"
-                    reason = f"{what} is {ours} when compiled, but {theirs} in Python"
+            for one in found:
+                if one.path not in unstable and "" not in unstable:
+                    reason = f"after round {t}, {one}"
                     if isinstance(python, str):
                         reason = f"round {t} raises {python} in Python, but not when compiled"
-                    return Blocker("", 0, f"{type(owner).__qualname__}.", reason)
+                    return Blocker("", 0, f"{type(one.owner).__qualname__}.", reason)
     return None
 
 

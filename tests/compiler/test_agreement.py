@@ -71,6 +71,68 @@ def test_check_names_the_attribute_and_does_not_blame_rounding(write, command):
     assert not {"rounding", "digit"} & set(text.replace(".", " ").split())
 
 
+# NumPy's sum of these is 0. In the order of compiled code, it is 2.
+TERMS = [1e16, 1.0, -1e16, 1.0, 1e16, 0.0, -1e16]
+
+
+class PartingInPublic(olsim.ExpertsLearner):
+    def start(self, game):
+        self.terms, self.tilts = np.array(TERMS), [[0.0]]
+
+    def predict(self):
+        self.tilts[0][0] = tilt = self.terms.sum() / 8
+        return np.array([0.5 + tilt, 0.5 - tilt])
+
+    def update(self, losses):
+        pass
+
+
+def test_the_learners_attribute_is_named_before_the_games_scores():
+    _, (notice,) = noticed("experts", PartingInPublic, replay(np.eye(2)[[0] * 30]))
+    assert notice.startswith("The learner 'PartingInPublic' runs uncompiled")
+    assert "its attribute 'tilts[0][0]' is 0.25 when compiled, but 0.0 in Python" in notice
+
+
+class PartingInDraws(PartingInPublic):
+    def predict(self):
+        return np.array([0.5, 0.5])
+
+    def update(self, losses):
+        if self.terms.sum() > 0:
+            self.rng.random()
+
+
+def test_a_difference_in_draws_names_the_generator():
+    _, (notice,) = noticed("experts", PartingInDraws, replay(np.zeros((30, 2))))
+    assert "its generator 'rng' has made other draws when compiled than in Python" in notice
+
+
+class NearlySure(olsim.ClassificationLearner):
+    scale: float
+
+    def start(self, game):
+        self.terms = np.array(TERMS)
+
+    def predict(self, x):
+        return self.scale * self.terms.sum()
+
+    def update(self, x, y):
+        pass
+
+
+class NeverSure(NearlySure):
+    """A class of its own, since the result of the comparison is kept with the machine code."""
+
+
+@pytest.mark.parametrize(
+    ("learner", "mode"), [(NearlySure(scale=1e-16), "compiled"), (NeverSure(scale=0.1), "python")]
+)
+def test_a_coin_that_only_rounding_tosses_is_no_disagreement(learner, mode):
+    game = {"kind": "classification", "class": {"kind": "thresholds", "points": 5}}
+    results, _ = noticed(game, learner, "contrarian", rounds=30)
+    assert first(results)["mode"] == mode
+
+
 class Unseeded(olsim.ExpertsLearner):
     def start(self, game):
         self.noise, self.total = np.random.default_rng().random(2), np.zeros(2)

@@ -1,5 +1,7 @@
 """A match that calls Python from its compiled loop ends just as one that is played in Python."""
 
+import functools
+import random
 from fractions import Fraction
 
 import numpy as np
@@ -136,3 +138,27 @@ def test_one_notice_names_each_call_that_python_makes():
     for name in ("gradient", "sinc", "vander"):
         assert f"no 'np.{name}'" in notice
         assert f"self.total += np.{name}(" in notice
+
+
+class OwnGenerators(olsim.ExpertsLearner):
+    def start(self, game):
+        self.legacy, self.plain, self.t = np.random.RandomState(0), random.Random(0), 0
+
+    @functools.cached_property
+    def late_weights(self):
+        return np.eye(3)[0]
+
+    def predict(self):
+        return self.late_weights if self.t > 20 else np.full(3, 1 / 3)
+
+    def update(self, losses):
+        self.t += 1
+        self.noise = self.legacy.randn()
+        self.coin = self.plain.random()
+
+
+def test_other_generators_and_a_cached_property_get_a_way_out():
+    _, (notice,) = both_ways("experts", OwnGenerators, replay(LOSSES))
+    assert "'legacy' holds a RandomState; use self.rng" in notice
+    assert "'plain' holds a Random; use self.rng" in notice
+    assert "'late_weights' is a cached_property; set it in start()" in notice

@@ -63,7 +63,7 @@ def test_compiles_and_agrees_or_says_why_not(cls):
 LEARNERS = [cls for cls in vars(ordinary_learners).values() if hasattr(cls, "plays")]
 # What the notice of each that does not compile must say.
 PARTLY = {
-    "FullAdaGrad": ["calls Python in its rounds", "no 'eigh'; use np.linalg.eigh"],
+    "FullAdaGrad": ["calls Python in its rounds", "no 'scipy.linalg.eigh'; use np.linalg.eigh"],
     "ClippedByQuantile": ["it logs; remove that", "logger.debug("],
     "ContextTree": ["use sorted()", "for context in set(contexts)"],
     "GrowingTree": ["no __slots__", "node = self.root", "node.children = ["],

@@ -2,6 +2,7 @@
 
 import enum
 import functools
+import random
 from collections import deque
 from collections.abc import Iterable, Sequence
 from types import FunctionType, MethodType, ModuleType, SimpleNamespace
@@ -93,6 +94,8 @@ class State:
             return types.InPython(self._in_python[id(value)])
         if cls is np.random.Generator:
             return Opaque("a module's generator") if self._sharing else types.Rng()
+        if cls in (np.random.RandomState, random.Random):
+            return Opaque(f"a {cls.__name__}", "use self.rng")
         if isinstance(value, tuple) and (cls is tuple or hasattr(cls, "_fields")):
             if len(value) > LONGEST_TUPLE:
                 return Opaque(f"a tuple of more than {LONGEST_TUPLE} items")

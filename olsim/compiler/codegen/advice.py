@@ -1,5 +1,7 @@
 """What to write in place of a call that does not compile."""
 
+import sys
+
 import numpy as np
 
 from olsim.compiler.analysis.sources import package_of
@@ -16,6 +18,8 @@ _BY_NAME = {
     "print": "it prints; remove that for speed",
     "str": "it builds a text; use a number or a tuple",
 }
+# Their functions share names with others that do compile.
+_NAMED_IN_FULL = ("scipy.linalg", "scipy.stats", "statistics")
 _INSTEAD = {
     **dict.fromkeys(("newton", "fsolve", "root", "root_scalar"), "scipy.optimize.brentq"),
     "minimize_scalar": "scipy.optimize.brentq on the derivative",
@@ -37,6 +41,7 @@ def for_call(thing: object) -> str:
     homes = {"np.": np, "np.linalg.": np.linalg}
     instead = (f"{key}{name}" for key, home in homes.items() if entry_of(vars(home).get(name)))
     better = _INSTEAD.get(name) or next(instead, None)
+    homes |= {f"{key}.": sys.modules[key] for key in _NAMED_IN_FULL if key in sys.modules}
     called = next((f"{key}{name}" for key, m in homes.items() if vars(m).get(name) is thing), name)
     way = f"use {better}" if better else "write it with NumPy or a loop"
     return f"compiled code has no '{called}'; {way}"

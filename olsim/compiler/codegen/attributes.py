@@ -2,6 +2,7 @@
 
 import collections
 import enum
+import functools
 import sys
 from types import (
     ClassMethodDescriptorType,
@@ -117,6 +118,8 @@ def _of_class(member: object, owner: Value, name: str) -> Value:
     python_can_call = cls in (np.ndarray, np.random.Generator) and callable(member)
     if entry_of(member) or function_in(member) or python_can_call:
         return bind(member, owner)
+    if isinstance(member, functools.cached_property):
+        raise Unsupported(f"'{name}' is a cached_property; set it in start(), or use @property")
     if member is MISSING or hasattr(type(member), "__get__"):
         what = "an array" if isinstance(owner.type, Array) else name_of(owner.type)
         raise Unsupported(f"compiled code has no '{name}' of {what}; write it another way")
