@@ -3,38 +3,23 @@
 import dataclasses
 import math
 import statistics
-from typing import NamedTuple
 
 import numpy as np
 
 from olsim.attacks.problem import AttackProblem, MatchFails, Options, has_drawn, script_of
+from olsim.attacks.scores import Rollout, Scorer
 from olsim.core.hooks.moves import LabelledPoints
 from olsim.core.hooks.scripted import GreedyRounds, ScriptedAdversary
 from olsim.engine.compiling import is_worth_compiling
 from olsim.engine.factory import MatchFactory
 from olsim.engine.match import Events, Match, is_declined
-from olsim.engine.outcome import outcome_of
 from olsim.engine.runner import Runner
-from olsim.engine.verdicts import guarantees_of, read
 from olsim.scenario import MatchSpec
 
 # Rollouts use coins that no match of the run will, so the sequence cannot be fitted to them.
 _OWN_REPEAT = 10**8
 _COIN_SEQUENCES = 8
-_TINY = 1e-9
 _SHORT = 1000  # rounds: fewer are quicker in Python than packed anew
-
-
-class Rollout(NamedTuple):
-    """A sequence as it was played, and its scores.
-
-    `shares` says, for each guarantee, how much of its bound was used at worst and at the end.
-    """
-
-    rows: np.ndarray
-    regret: float
-    shares: dict[str, tuple[float, float]]
-    violated: frozenset[str]
 
 
 class Rollouts:
@@ -65,6 +50,7 @@ class Rollouts:
         if not self.fast:
             long = match.runner.mode != "python" and problem.rounds > _SHORT
             self.runners = [_runner(spec, repeat, long) for repeat in repeats]
+        self._scorers = {runner: Scorer(runner) for runner in self.runners}
 
     def play(self, rows: np.ndarray, greedy: GreedyRounds) -> Rollout:
         first = self._play(self.runners[0], rows, greedy)
@@ -88,7 +74,7 @@ class Rollouts:
                 adversary.script[:], adversary.greedy_rounds[:] = rows, greedy_rounds
             while not (over := runner.played == runner.rounds):
                 runner.advance(runner.rounds)
-            return _scored(runner)
+            return self._scorers[runner].score()
         except (Exception, SystemExit) as error:
             rows = script_of(runner.factory).copy()
             if over or not (self._may_decline and is_declined(error)):
@@ -107,30 +93,3 @@ def _compiles(spec: MatchSpec, options: Options) -> bool:
 
 def _runner(spec: MatchSpec, repeat: int, compiled: bool) -> Runner:
     return Runner(MatchFactory(spec, repeat), compiled=compiled, announce=lambda: None)
-
-
-def _scored(runner: Runner) -> Rollout:
-    """The search needs far less than whole verdicts."""
-    loop = runner.seen()
-    outcome = outcome_of(loop, runner.snapshots)
-    losses, totals = outcome.curves["loss"], outcome.comparator.totals
-    curves = outcome.curves if totals is None else outcome.curves | {"regret": losses - totals}
-    shares, violated = {}, set()
-    for guarantee in guarantees_of(loop.learner, outcome.facts):
-        reading = read(guarantee, outcome, loop.recorded_rounds, 1.0)
-        if isinstance(reading, str):
-            continue
-        value, bounds = reading.quantity.values.item(-1), reading.bounds
-        # value / bound for a positive bound, and above 1 exactly when the value exceeds any bound.
-        worst = last = 1.0 + (value - bounds.item(-1)) / max(abs(bounds.item(-1)), _TINY)
-        if guarantee.every_round or callable(guarantee.bound):
-            # A bound against a named point has a curve of its own, which is not among these.
-            values = curves.get(str(guarantee.quantity))
-            if values is not None and math.isclose(values[-1], value):
-                beyond = (values - bounds) / np.maximum(np.abs(bounds), _TINY)
-                worst = 1.0 + float(np.fmax.reduce(beyond))
-        shares[str(guarantee.id)] = worst, last
-        if not guarantee.in_expectation and np.fmax.reduce(reading.excess) > 0.0:
-            violated.add(str(guarantee.id))
-    regret = curves.get("regret", losses).item(-1)
-    return Rollout(loop.adversary.script.copy(), regret, shares, frozenset(violated))

@@ -7,6 +7,7 @@ from olsim.errors import MatchError
 
 # Results become columns of the same tables as these.
 _COLUMNS = {*MatchRecord.__annotations__, "round", "row", "date"}
+_SUSPECTS = (Total, Trace, list, tuple, dict)
 
 
 def check_attributes(rules: Rules, *, played: bool) -> None:
@@ -14,7 +15,7 @@ def check_attributes(rules: Rules, *, played: bool) -> None:
     if not isinstance(rules.context, MatchContext):
         raise MatchError("the game's attribute 'context' has a name that olsim uses. Rename it")
     for name, value in vars(rules).items():
-        if problem := _problem(name, value, played):
+        if isinstance(value, _SUSPECTS) and (problem := _problem(name, value, played)):
             raise MatchError(f"the game's attribute '{name}' {problem}")
 
 

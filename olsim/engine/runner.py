@@ -93,6 +93,15 @@ class Runner:
         return self._loop
 
     @property
+    def is_rewound(self) -> bool:
+        """Whether this match is the kept one, with no round played in Python since `rewind`."""
+        return self._at_start is not None and self._compiled_loop is self._at_start[1]
+
+    def changing(self) -> list[tuple[object, str]] | None:
+        """The attributes of a rewound match that a round can change, if those are known."""
+        return self._at_start[2].changing() if self._at_start and self.is_rewound else None
+
+    @property
     def mode(self) -> str:
         if self._last_compiled < self.rounds:
             return "python"

@@ -96,7 +96,7 @@ class Restless(olsim.ExpertsLearner):
         yield olsim.Guarantee("seen", loss=1 + self.seen + self.total[1])
 
 
-@pytest.mark.parametrize("learner", [Restless, Dyadic, Counting, Growing, POOL])
+@pytest.mark.parametrize("learner", ["hedge", Restless, Dyadic, Counting, Growing, POOL])
 def test_a_rewound_compiled_match_plays_as_a_new_one(learner):
     scenario = Scenario(Document({"game": TWO, "learner": [learner], "rounds": 12}))
     (sweep_point,) = scenario.sweep_points

@@ -187,15 +187,12 @@ class _Reader:
 
     def decoded(self, words: list[int], kind: Type) -> object:
         match kind:
-            case Scalar(python=True) if kind.dtype.kind != "b":  # Quicker than by NumPy.
-                return (
-                    _DOUBLE.unpack(_WORD.pack(words[0]))[0] if kind.dtype.kind == "f" else words[0]
-                )
             case Scalar():
-                number = np.frombuffer(_WORD.pack(words[0]), kind.dtype, 1)[0]
-                if kind.dtype.kind == "b":
-                    number = np.bool_(words[0] & 1)
-                return number.item() if kind.python else number
+                if (letter := kind.dtype.kind) == "b":
+                    return (bool if kind.python else np.bool_)(words[0] & 1)
+                if not kind.python:
+                    return np.frombuffer(_WORD.pack(words[0]), kind.dtype, 1)[0]
+                return _DOUBLE.unpack(_WORD.pack(words[0]))[0] if letter == "f" else words[0]
             case Array():
                 return self._array(words[: len(slots(kind))], kind)
             case Const():
